@@ -1,0 +1,34 @@
+"""The shipped studies. Their sources and licences are in data/NOTICE."""
+
+from importlib.resources import files
+
+import pandas as pd
+
+NHEFS_COVARIATES = [
+    "sex", "race", "age", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71",
+]  # fmt: skip
+NSW_COVARIATES = ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"]
+
+
+def _read(name: str) -> pd.DataFrame:
+    with (files("causalgp.datasets") / "data" / name).open("rb") as stream:
+        return pd.read_csv(stream)
+
+
+def load_nhefs() -> pd.DataFrame:
+    """1,566 smokers followed from 1971, indexed by person number.
+
+    The treatment `qsmk` is quitting by 1982. The outcomes are `wt82_71` (weight change in kg) and `death`
+    (by 1992). `NHEFS_COVARIATES` names the other columns, all measured in 1971.
+    """
+    return _read("nhefs.csv").set_index("seqn")
+
+
+def load_nsw() -> pd.DataFrame:
+    """445 men randomised to job training: treatment `treat`, 1978 earnings `re78`, and `NSW_COVARIATES`."""
+    return _read("nsw.csv")
+
+
+def load_ihdp_covariates() -> pd.DataFrame:
+    """747 premature infants: the treatment `treat`, then 25 covariates in their own units."""
+    return _read("ihdp.csv")
