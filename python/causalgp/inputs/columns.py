@@ -1,0 +1,186 @@
+"""What one covariate is (a number, a date, a duration or a category) and how it becomes numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from causalgp.errors import InputError, listing
+from causalgp.inputs.containers import NUMBER_KINDS
+from causalgp.inputs.limits import MAX_COLUMNS, MAX_MAGNITUDE
+
+# Text with at most this many distinct values is never taken for an identifier or a measurement.
+FEW_LEVELS = 20
+
+_KIND_OF_CONTENT = {
+    **dict.fromkeys(("floating", "integer", "mixed-integer-float", "integer-na", "decimal"), "number"),
+    **dict.fromkeys(("boolean", "empty"), "number"),
+    **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
+    **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
+    **dict.fromkeys(("string", "mixed", "mixed-integer", "interval"), "category"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A covariate as seen at fit. `position` finds it in later input that has no names."""
+
+    name: str
+    position: int
+    kind: str = "number"
+    levels: tuple[str, ...] = ()
+
+    @property
+    def coded_levels(self) -> tuple[str, ...]:
+        """The levels with a 0/1 column of their own: all of them, but one is enough for two."""
+        return self.levels[1:] if len(self.levels) == 2 else self.levels
+
+    @property
+    def encoded_names(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}={level}" for level in self.coded_levels) or (self.name,)
+
+    def read(self, series: pd.Series, *, strict: bool) -> np.ndarray:
+        """Numbers, or positions in `levels`, with NaN for gaps. Unless `strict`, a new level is a gap."""
+        subject = f"Column {self.name!r}"
+        if self.kind == "number":
+            return as_numbers(series, subject)
+        if self.kind != "category":
+            return _as_days(series, self.kind, subject)
+        codes, labels = _factorize(series, subject)
+        known = {level: float(position) for position, level in enumerate(self.levels)}
+        unseen = [code for code, label in enumerate(labels) if label and label not in known]
+        if unseen and strict:
+            raise InputError(
+                f"{subject} has levels not seen at fit, in {np.isin(codes, unseen).sum():,} rows: "
+                f"{listing(labels[code] for code in unseen)}. Use {listing(self.levels)}, or mark them missing"
+            )
+        return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[codes]
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Expand what `read` gave into `out`, of shape (rows, len(encoded_names)), with NaN across gaps."""
+        if self.kind != "category":
+            out[:, 0] = values
+            return
+        out[:] = values[:, None] == np.arange(len(self.levels) - out.shape[1], len(self.levels))
+        out[np.isnan(values)] = np.nan
+
+
+def learn_column(series: pd.Series, name: str, position: int) -> Column:
+    subject = f"Column {name!r}"
+    kind = kind_of(series, subject)
+    if kind != "category":
+        return Column(name, position, kind)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        used = series.cat.remove_unused_categories().cat.categories
+        levels = list(dict.fromkeys(filter(None, map(_label, used.tolist()))))
+    else:
+        codes, labels = _factorize(series, subject)
+        _check_text_is_category(labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:], subject)
+        levels = sorted(set(filter(None, labels)))
+    if not levels:
+        raise no_values(name, len(series))
+    return Column(name, position, kind, tuple(levels))
+
+
+def no_values(name: str, rows: int) -> InputError:
+    return InputError(f"Column {name!r} is missing in all {rows:,} rows; leave it out")
+
+
+def kind_of(series: pd.Series, subject: str) -> str:
+    if series.dtype.kind in NUMBER_KINDS:
+        return "number"
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return "category"
+    content = infer_dtype(series.dropna() if series.dtype == object else series)
+    if content not in _KIND_OF_CONTENT:
+        raise InputError(
+            f"{subject} holds {content} values; use numbers, booleans, text, categories or dates"
+        )
+    return _KIND_OF_CONTENT[content]
+
+
+def as_numbers(series: pd.Series, subject: str) -> np.ndarray:
+    """float64 values with NaN for gaps. May share memory with `series`."""
+    if series.dtype.kind not in NUMBER_KINDS:
+        series = series.astype(object)
+        if (kind := kind_of(series, subject)) not in ("number", "category"):
+            raise InputError(f"{subject} must hold numbers, but holds {kind}s")
+        numbers = pd.to_numeric(series, errors="coerce")
+        if (stray := numbers.isna() & series.notna()).any():
+            raise InputError(
+                f"{subject} must hold numbers, but {stray.sum():,} of {len(series):,} rows do not: "
+                f"{listing(series[stray].astype(str).unique())}"
+            )
+        series = numbers
+    if isinstance(series.dtype, np.dtype):
+        return series.to_numpy(dtype=np.float64)
+    return series.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def check_magnitude(values: np.ndarray, subject: str) -> None:
+    """Refuse infinities, and numbers whose squares would overflow. NaN passes."""
+    if count := np.count_nonzero(np.abs(values) > MAX_MAGNITUDE):
+        fault = "infinite" if np.isinf(values).any() else f"beyond ±{MAX_MAGNITUDE:g}"
+        raise InputError(f"{subject} is {fault} in {count:,} of {len(values):,} rows")
+
+
+def _as_days(series: pd.Series, kind: str, subject: str) -> np.ndarray:
+    """A duration in days, or a date as days since 1970-01-01 UTC."""
+    if series.isna().all():
+        return np.full(len(series), np.nan)
+    if kind_of(series, subject) != kind:
+        convert = "pandas.to_datetime" if kind == "date" else "pandas.to_timedelta"
+        raise InputError(f"{subject} held {kind}s at fit but now has dtype {series.dtype}; use {convert}")
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
+    if kind == "date":
+        moments = pd.to_datetime(series, utc=True, cache=False).dt.tz_localize(None)
+        spans = np.asarray(moments, dtype="datetime64[us]") - np.datetime64(0, "us")
+    else:
+        spans = np.asarray(pd.to_timedelta(series), dtype="timedelta64[us]")
+    return spans / np.timedelta64(1, "D")
+
+
+def _label(value: Any) -> str:
+    """A level as text, so that 1, 1.0 and "1" agree. Blank text is a gap."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def _factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's code (−1 for a gap) and each code's label."""
+    try:
+        codes, uniques = pd.factorize(series)
+    except TypeError as error:
+        raise InputError(f"{subject} holds lists or other nested values; give one value per cell") from error
+    if len(uniques) > 10 * MAX_COLUMNS:  # Too many to be spellings of an acceptable set of levels.
+        raise _too_many_levels(subject, len(uniques), len(series))
+    return codes, [_label(value) for value in uniques.tolist()]
+
+
+def _too_many_levels(subject: str, levels: int, rows: int) -> InputError:
+    return InputError(
+        f"{subject} has {levels:,} distinct values in {rows:,} rows, like an identifier or free text. "
+        "Leave it out, or convert it to numbers, dates or a few categories"
+    )
+
+
+def _check_text_is_category(labels: list[str], counts: np.ndarray, subject: str) -> None:
+    """Refuse text that is really a measurement, or an identifier. A categorical dtype skips this."""
+    text = np.array(labels, dtype=object)
+    text, counts = text[text != ""], counts[text != ""]
+    numeric = pd.notna(pd.to_numeric(text, errors="coerce"))
+    many_numbers = numeric.sum() > FEW_LEVELS
+    advice = "Convert it to numbers, or use astype('category') if the values are labels"
+    if not numeric.all() and (many_numbers or counts[numeric].sum() >= counts.sum() / 2):
+        raise InputError(
+            f"{subject} holds numbers, but {counts[~numeric].sum():,} rows are text: "
+            f"{listing(text[~numeric])}. {advice}"
+        )
+    if many_numbers:
+        raise InputError(f"{subject} holds {len(text):,} distinct numbers stored as text. {advice}")
+    if len(text) > max(FEW_LEVELS, counts.sum() / 2):
+        raise _too_many_levels(subject, len(text), counts.sum())
