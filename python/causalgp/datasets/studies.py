@@ -9,6 +9,14 @@ NHEFS_COVARIATES = [
 ]  # fmt: skip
 NSW_COVARIATES = ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"]
 
+_NHEFS_ORDERED = {
+    "education": pd.CategoricalDtype(
+        ["8th grade or less", "high school dropout", "high school", "college dropout", "college or more"]
+    ),
+    "exercise": pd.CategoricalDtype(["little or none", "moderate", "much"]),
+    "active": pd.CategoricalDtype(["inactive", "moderately active", "very active"]),
+}
+
 
 def _read(name: str) -> pd.DataFrame:
     with (files("causalgp.datasets") / "data" / name).open("rb") as stream:
@@ -21,7 +29,7 @@ def load_nhefs() -> pd.DataFrame:
     The treatment `qsmk` is quitting by 1982. The outcomes are `wt82_71` (weight change in kg) and `death`
     (by 1992). `NHEFS_COVARIATES` names the other columns, all measured in 1971.
     """
-    return _read("nhefs.csv").set_index("seqn")
+    return _read("nhefs.csv").set_index("seqn").astype(_NHEFS_ORDERED)
 
 
 def load_nsw() -> pd.DataFrame:
