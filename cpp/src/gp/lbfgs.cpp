@@ -1,0 +1,121 @@
+#include "causalgp/lbfgs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "causalgp/runtime.hpp"
+#include "knob.hpp"
+#include "linalg/dense.hpp"
+
+namespace causalgp {
+namespace {
+
+// The inverse Hessian implied by recent steps, over a base metric.
+class InverseHessian {
+ public:
+  // Most parameters are logarithms, on which the data can be nearly silent: the ridge bounds their steps.
+  void set_metric(const Objective& objective, const VectorView& theta, const Evaluation& at) {
+    const Criterion& weights = objective.criterion();
+    Matrix metric = (weights.evidence + weights.risk) / (2 * at.scale) * at.information;
+    metric.diagonal().array() += objective.covariance().penalty(theta).curvature.array() + knob("RIDGE", 0.3);
+    factor_ = jittered_cholesky(std::move(metric));
+  }
+
+  void add(Vector step, Vector change) {
+    const double curvature = step.dot(change);
+    if (curvature <= 1e-10 * step.norm() * change.norm()) return;
+    if (secants_.size() == static_cast<std::size_t>(knob("MEM", 20))) secants_.pop_front();
+    secants_.push_back({std::move(step), std::move(change), curvature});
+  }
+
+  Vector times(Vector v) const {
+    std::vector<double> shares(secants_.size());
+    for (std::size_t i = secants_.size(); i-- > 0;) {
+      shares[i] = secants_[i].step.dot(v) / secants_[i].curvature;
+      v -= shares[i] * secants_[i].change;
+    }
+    v = base_times(std::move(v));
+    if (!secants_.empty()) {
+      const Secant& last = secants_.back();
+      if (factor_.size() == 0 || knob("GAMMA", 1) > 0) v *= last.curvature / last.change.dot(base_times(last.change));
+    } else if (factor_.size() == 0) {
+      v.normalize();
+    }
+    for (std::size_t i = 0; i < secants_.size(); ++i) {
+      v += (shares[i] - (secants_[i].change.dot(v) / secants_[i].curvature)) * secants_[i].step;
+    }
+    return v;
+  }
+
+  void forget() { secants_.clear(); }
+
+ private:
+  struct Secant {
+    Vector step;
+    Vector change;
+    double curvature;
+  };
+
+  Vector base_times(Vector v) const {
+    if (factor_.size() > 0) solve_cholesky(factor_, v);
+    return v;
+  }
+
+  std::deque<Secant> secants_;
+  Matrix factor_;
+};
+
+}  // namespace
+
+Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptions& options) {
+  const double kLongestStep = knob("STEP", 2);
+  constexpr double kSufficientDecrease = 1e-4;
+  const int kRenewalPeriod = static_cast<int>(knob("RENEW", 4));
+  const Execution execution;
+  Minimum result{start, {}, false};
+  const auto evaluate = [&](const Vector& theta, bool with_information) {
+    Evaluation evaluation = objective(theta, with_information);
+    result.history.push_back(evaluation.value);
+    return evaluation;
+  };
+  const auto can_evaluate = [&] { return static_cast<int>(result.history.size()) < options.max_evaluations; };
+
+  Evaluation current = evaluate(result.theta, options.precondition);
+  if (!std::isfinite(current.value)) throw InputError("the objective is not finite at the starting point");
+  InverseHessian inverse;
+  int small_gains = 0;
+  for (int iteration = 1; can_evaluate() && !result.converged; ++iteration) {
+    if (current.information.size() > 0) {
+      inverse.set_metric(objective, result.theta, current);
+      if (knob("FORGET", 0) > 0) inverse.forget();
+    }
+    const Vector direction = -inverse.times(current.gradient);
+    const double slope = direction.dot(current.gradient);
+    const double reach = direction.cwiseAbs().maxCoeff();
+    const bool renew = options.precondition && iteration % kRenewalPeriod == 0;
+    for (double length = std::min(1.0, kLongestStep / reach); can_evaluate();) {
+      if (!(slope < 0) || length * reach < 1e-9) {
+        result.converged = true;
+        break;
+      }
+      Vector theta = result.theta + length * direction;
+      Evaluation trial = evaluate(theta, renew);
+      const double gain = current.value - trial.value;
+      if (gain >= -kSufficientDecrease * length * slope) {
+        small_gains = gain < options.tolerance ? small_gains + 1 : 0;
+        result.converged = small_gains == 2;
+        inverse.add(theta - result.theta, trial.gradient - current.gradient);
+        result.theta = std::move(theta);
+        current = std::move(trial);
+        break;
+      }
+      // The minimum of the parabola through what is known, kept within sensible bounds.
+      length *= std::clamp(slope * length / (2 * (gain + (slope * length))), 0.1, 0.5);
+    }
+  }
+  return result;
+}
+
+}  // namespace causalgp

@@ -1,0 +1,208 @@
+#include "kernels/features.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/priors.hpp"
+#include "linalg/dense.hpp"
+
+namespace causalgp {
+namespace {
+
+// Feature f is proportional to exp(θ[groups_[f]]).
+class FeatureKernel : public Kernel {
+ public:
+  using Kernel::Kernel;
+
+  ParameterKind kind(Index /*parameter*/) const override { return ParameterKind::kLogWeight; }
+  const Index* feature_groups() const override { return groups_.data(); }
+
+  void evaluate(const MatrixView& a, const MatrixView& b, Tile& tile) const override {
+    tile.value.resize(a.rows(), b.rows());
+    serial::multiply(1, a, Op::kPlain, b, Op::kTransposed, 0, tile.value);
+  }
+
+  Vector diagonal(const MatrixView& a) const override { return a.rowwise().squaredNorm(); }
+
+  Matrix multiply(const MatrixView& a, const MatrixView& b, const MatrixView& weights) const override {
+    Matrix result(a.rows(), weights.cols());
+    serial::multiply(1, a, Op::kPlain, coefficients(b, weights), Op::kPlain, 0, result);
+    return result;
+  }
+
+  void add_gradient(const MatrixView& a, const MatrixView& b, const Tile& /*tile*/, double scale,
+                    const MatrixView& weights, VectorSpan gradient) const override {
+    thread_local Matrix pulled;
+    pulled.resize(a.rows(), a.cols());
+    serial::multiply(2 * scale, weights, Op::kPlain, b, Op::kPlain, 0, pulled);
+    for (Index f = 0; f < a.cols(); ++f) gradient[groups_[f]] += a.col(f).dot(pulled.col(f));
+  }
+
+  Matrix tangent(const MatrixView& a, const MatrixView& b, const VectorView& weights) const override {
+    const Matrix fitted = coefficients(b, weights);
+    Matrix result = Matrix::Zero(a.rows(), groups_.back() + 1);
+    for (Index f = 0; f < a.cols(); ++f) result.col(groups_[f]) += 2 * fitted(f, 0) * a.col(f);
+    return result;
+  }
+
+ protected:
+  void require_valid(bool valid) const {
+    if (!valid) throw InputError("the settings of kernel '" + name() + "' are malformed");
+  }
+
+  std::vector<Index> groups_;
+
+ private:
+  static Matrix coefficients(const MatrixView& b, const MatrixView& weights) {
+    Matrix result(b.cols(), weights.cols());
+    serial::multiply(1, b, Op::kTransposed, weights, Op::kPlain, 0, result);
+    return result;
+  }
+};
+
+// Maps a standardised column smoothly into (−1, 1), so that its tails do not use up the waves.
+template <typename Values>
+auto squash(const Values& x, double centre) {
+  return (x - centre) / ((x - centre).square() + knob("ADD_SQUASH", 4)).sqrt();
+}
+
+class AdditiveKernel final : public FeatureKernel {
+ public:
+  enum Setting { kWaves, kCentre, kLow, kHigh, kScale, kSettings };  // One row of them for each column.
+  static constexpr Index kMaxWaves = 64;
+
+  AdditiveKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
+    require_valid(settings().rows() > 0 && settings().cols() == kSettings);
+    for (Index c = 0; c < settings().rows(); ++c) {
+      require_valid(settings()(c, kWaves) >= 0 && settings()(c, kWaves) <= kMaxWaves);
+      groups_.insert(groups_.end(), waves(c) + 1, c);
+    }
+  }
+
+  Index columns_needed() const override { return settings().rows(); }
+  Vector initial_theta() const override { return settings().col(kScale).array().log(); }
+
+  Penalty penalty(const VectorView& theta) const override {
+    const Vector relative = theta - initial_theta();
+    Penalty penalty(theta.size());
+    for (Index c = 0; c < theta.size(); ++c) add_power_tails(penalty, c, relative[c], knob("ADD_SHAPE", 0.3), knob("ADD_TAIL", 1));
+    return penalty;
+  }
+
+  // The waves are Chebyshev polynomials of a cubic in the squashed column: nearly cosines, with no trigonometry.
+  Matrix embed(const VectorView& theta, const MatrixView& x) const override {
+    using Array = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign>;
+    Matrix features(x.rows(), static_cast<Index>(groups_.size()));
+    Array cosine;
+    Array previous;
+    Array wave;
+    const double decay = knob("ADD_DECAY", 1.5), height = knob("ADD_HEIGHT", 1.5);
+    for (Index c = 0, f = 0; c < theta.size(); ++c) {
+      const double scale = std::exp(theta[c]);
+      features.col(f++) = scale * x.col(c);
+      if (waves(c) == 0) continue;
+      const double low = settings()(c, kLow);
+      const double high = settings()(c, kHigh);
+      cosine = squash(x.col(c).array(), settings()(c, kCentre));
+      cosine = ((2 * cosine - low - high) / (high - low)).max(-1.0).min(1.0);
+      cosine *= 1.5 - 0.5 * cosine.square();
+      previous.setOnes(x.rows());
+      wave = cosine;
+      for (Index k = 1; k <= waves(c); ++k) {
+        features.col(f++) = scale * height * std::pow(static_cast<double>(k), -decay) * wave;
+        previous = 2 * cosine * wave - previous;
+        previous.swap(wave);
+      }
+    }
+    return features;
+  }
+
+ private:
+  Index waves(Index column) const { return static_cast<Index>(settings()(column, kWaves)); }
+};
+
+// A row of settings holds a term's scale and number of factors, then each factor's column, shape and knot.
+class TermsKernel final : public FeatureKernel {
+ public:
+  static constexpr Index kSettings = 2 + (3 * kMaxFactors);
+
+  TermsKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
+    require_valid(settings().rows() > 0 && settings().cols() == kSettings);
+    for (const auto& row : settings().rowwise()) {
+      require_valid(row[1] >= 0 && row[1] <= kMaxFactors);
+      Term& term = terms_.emplace_back();
+      for (Index at = 2; at < 2 + (3 * static_cast<Index>(row[1])); at += 3) {
+        require_valid(row[at] >= 0 && row[at] < 1e9 && row[at + 1] >= 0 &&
+                      row[at + 1] <= static_cast<int>(Factor::Shape::kFall));
+        term.push_back(
+            {static_cast<Index>(row[at]), static_cast<Factor::Shape>(static_cast<int>(row[at + 1])), row[at + 2]});
+        columns_ = std::max(columns_, term.back().column + 1);
+      }
+    }
+    groups_.assign(terms_.size(), -1);
+  }
+
+  Index columns_needed() const override { return columns_; }
+  Vector initial_theta() const override { return {}; }
+  Penalty penalty(const VectorView& /*theta*/) const override { return Penalty(0); }
+
+  Matrix embed(const VectorView& /*theta*/, const MatrixView& x) const override {
+    Matrix features(x.rows(), settings().rows());
+    for (Index j = 0; j < features.cols(); ++j) features.col(j) = settings()(j, 0) * term_values(terms_[j], x);
+    return features;
+  }
+
+ private:
+  std::vector<Term> terms_;
+  Index columns_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matrix settings) {
+  return std::make_shared<AdditiveKernel>(name, std::move(settings));
+}
+
+Matrix additive_settings(const MatrixView& x, Index waves, double amplitude) {
+  // Wide tables get fewer waves a column, which keeps the features' cost linear and bounded.
+  constexpr Index kWaveBudget = 400;
+  Matrix settings(x.cols(), AdditiveKernel::kSettings);
+  Index curved = 0;
+  for (Index c = 0; c < x.cols(); ++c) {
+    Vector sorted = x.col(c);
+    std::sort(sorted.begin(), sorted.end());
+    const double centre = sorted[sorted.size() / 2];
+    const Index levels = std::unique(sorted.begin(), sorted.end()) - sorted.begin();
+    const Pair ends = squash(Eigen::Array2d(sorted[0], sorted[levels - 1]), centre);
+    const bool bends = levels > 2 && ends[1] > ends[0];
+    curved += bends ? 1 : 0;
+    settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), centre, ends[0], ends[1],
+        amplitude / std::sqrt(static_cast<double>(x.cols()));
+  }
+  const Index affordable = kWaveBudget / std::max<Index>(curved, 1);
+  settings.col(AdditiveKernel::kWaves) =
+      settings.col(AdditiveKernel::kWaves).cwiseMin(static_cast<double>(affordable));
+  return settings;
+}
+
+std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings) {
+  return std::make_shared<TermsKernel>(name, std::move(settings));
+}
+
+Matrix terms_settings(const std::vector<Term>& terms, const std::vector<double>& scales) {
+  Matrix settings = Matrix::Zero(static_cast<Index>(terms.size()), TermsKernel::kSettings);
+  for (Index j = 0; j < settings.rows(); ++j) {
+    settings(j, 0) = scales[j];
+    settings(j, 1) = static_cast<double>(terms[j].size());
+    Index at = 2;
+    for (const Factor& factor : terms[j]) {
+      settings(j, at++) = static_cast<double>(factor.column);
+      settings(j, at++) = static_cast<int>(factor.shape);
+      settings(j, at++) = factor.knot;
+    }
+  }
+  return settings;
+}
+
+}  // namespace causalgp

@@ -1,0 +1,23 @@
+// Kernels that are the inner product of a finite set of features.
+#pragma once
+
+#include <vector>
+
+#include "causalgp/kernel.hpp"
+#include "kernels/term.hpp"
+
+namespace causalgp {
+
+// Σ_c exp(2θ_c) k_c(x_c, x′_c), where k_c has a line and a few smooth waves of falling size.
+std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matrix settings);
+
+// Settings for the standardised columns x, with at most `waves` waves a column and a prior that puts the
+// sum's standard deviation near `amplitude`.
+Matrix additive_settings(const MatrixView& x, Index waves, double amplitude);
+
+// Σ_j scale_j² term_j(x) term_j(x′), without parameters.
+std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings);
+
+Matrix terms_settings(const std::vector<Term>& terms, const std::vector<double>& scales);
+
+}  // namespace causalgp

@@ -1,0 +1,53 @@
+// A product of a few one-column factors: a line, a threshold, a hinge or an interaction of them.
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "causalgp/types.hpp"
+
+namespace causalgp {
+
+struct Factor {
+  enum class Shape { kLine, kAbove, kBelow, kRise, kFall };  // x, x > k, x ≤ k, (x − k)₊, (k − x)₊
+
+  Index column = 0;
+  Shape shape = Shape::kLine;
+  double knot = 0;
+
+  bool is_step() const { return shape == Shape::kAbove || shape == Shape::kBelow; }
+  auto key() const { return std::tie(column, shape, knot); }
+  bool operator<(const Factor& other) const { return key() < other.key(); }
+};
+
+constexpr std::size_t kMaxFactors = 3;
+
+// The empty product is the constant 1.
+using Term = std::vector<Factor>;
+
+inline Vector term_values(const Term& term, const MatrixView& x) {
+  Vector values = Vector::Ones(x.rows());
+  for (const Factor& factor : term) {
+    const auto shifted = x.col(factor.column).array() - factor.knot;
+    switch (factor.shape) {
+      case Factor::Shape::kLine:
+        values.array() *= shifted;
+        break;
+      case Factor::Shape::kAbove:
+        values.array() *= (shifted > 0).cast<double>();
+        break;
+      case Factor::Shape::kBelow:
+        values.array() *= (shifted <= 0).cast<double>();
+        break;
+      case Factor::Shape::kRise:
+        values.array() *= shifted.max(0.0);
+        break;
+      case Factor::Shape::kFall:
+        values.array() *= (-shifted).max(0.0);
+        break;
+    }
+  }
+  return values;
+}
+
+}  // namespace causalgp
