@@ -1,0 +1,79 @@
+#include "score_line.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace causalgp::matching {
+namespace {
+
+std::int64_t follow(std::vector<std::int64_t>& next, std::int64_t position) {
+  while (next[position] != position) {
+    next[position] = next[next[position]];
+    position = next[position];
+  }
+  return position;
+}
+
+}  // namespace
+
+ScoreLine::ScoreLine(const Rows& candidates, double caliper)
+    : caliper_(caliper), entries_(candidates.count + 2, {0, kInfinity, -1}), free_below_(entries_.size()) {
+  for (std::int64_t row = 0; row < candidates.count; ++row) {
+    entries_[row + 1] = {stratum_of(candidates, row), candidates.score[row], row};
+  }
+  // A stable sort leaves ties in the same order under every standard library.
+  std::stable_sort(entries_.begin() + 1, entries_.end() - 1,
+                   [](const Entry& a, const Entry& b) { return precedes(a, b); });
+  std::iota(free_below_.begin(), free_below_.end(), 0);
+  free_above_ = free_below_;
+}
+
+bool ScoreLine::precedes(const Entry& a, const Entry& b) {
+  return a.stratum != b.stratum ? a.stratum < b.stratum : a.score < b.score;
+}
+
+std::int64_t ScoreLine::first_not_below(const Entry& query) const {
+  return std::partition_point(entries_.begin() + 1, entries_.end() - 1,
+                              [&](const Entry& entry) { return precedes(entry, query); }) -
+         entries_.begin();
+}
+
+double ScoreLine::distance(const Entry& query, std::int64_t position) const {
+  const Entry& entry = entries_[position];
+  const double gap = std::abs(entry.score - query.score);
+  if (entry.stratum != query.stratum || gap > caliper_) return kInfinity;
+  return gap;
+}
+
+Neighbour ScoreLine::take_nearest(const Rows& focal, std::int64_t row) {
+  const Entry query{stratum_of(focal, row), focal.score[row], row};
+  const std::int64_t start = first_not_below(query);
+  const std::int64_t below = follow(free_below_, start - 1);
+  const std::int64_t above = follow(free_above_, start);
+  const double to_below = distance(query, below);
+  const double to_above = distance(query, above);
+  if (to_below == kInfinity && to_above == kInfinity) return {};
+  // Always favouring one side would shift the matched scores. For shuffled rows, parity is a fair coin.
+  const bool goes_below =
+      to_below == to_above ? (entries_[below].row + entries_[above].row) % 2 == 0 : to_below < to_above;
+  const std::int64_t taken = goes_below ? below : above;
+  free_below_[taken] = taken - 1;
+  free_above_[taken] = taken + 1;
+  return {std::min(to_below, to_above), entries_[taken].row};
+}
+
+void ScoreLine::collect(const Rows& focal, std::int64_t row, Shortlist& shortlist) const {
+  const Entry query{stratum_of(focal, row), focal.score[row], row};
+  std::int64_t above = first_not_below(query);
+  std::int64_t below = above - 1;
+  while (true) {
+    const double to_below = distance(query, below);
+    const double to_above = distance(query, above);
+    const double nearest = std::min(to_below, to_above);
+    if (nearest == kInfinity || nearest > shortlist.reach()) return;
+    shortlist.offer({nearest, entries_[to_below < to_above ? below-- : above++].row});
+  }
+}
+
+}  // namespace causalgp::matching

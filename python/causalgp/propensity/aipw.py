@@ -1,0 +1,163 @@
+"""Augmented inverse probability weighting, the doubly robust estimator."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.base import is_classifier
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from causalgp.errors import InputError
+from causalgp.estimate import check_choice
+from causalgp.estimator import EffectEstimator
+from causalgp.inputs import Cohort
+from causalgp.propensity.base import WeightingEstimator
+from causalgp.propensity.checks import caution
+from causalgp.propensity.crossfit import CrossFitting
+from causalgp.propensity.overlap import target_rows
+from causalgp.propensity.regression import OutcomeRegression, orthonormal_design, solve
+from causalgp.propensity.tilting import balancing_weights
+from causalgp.propensity.variance import sandwich
+
+# A unit normal prior on the log odds ratio per SD keeps a logistic outcome model finite with rare events.
+_LOGISTIC_RIDGE = 1.0
+_RISK_MARGIN = 1e-9
+
+
+class AIPW(WeightingEstimator):
+    """Predicted outcomes plus weighted residuals: consistent if either the score or the outcome model is right.
+
+    estimand: "ate", "att" or "atc".
+    outcome_model: by default one linear regression an arm (logistic for a binary outcome), with a standard
+        error that stacks all the models. Otherwise it is cross-fitted: a scikit-learn regressor (or a
+        classifier, for a binary outcome) once an arm, or a causalgp estimator such as CMGP on both arms.
+
+    `outcomes_` (n, 2) holds the predictions. `ScoreEstimator` describes the remaining options.
+    """
+
+    def __init__(
+        self,
+        estimand: str = "ate",
+        *,
+        outcome_model: Any = None,
+        score_model: Any = None,
+        trim: float | tuple[float, float] | None = None,
+        folds: int = 5,
+        treated: Any = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(
+            score_model=score_model,
+            trim=trim,
+            folds=folds,
+            treated=treated,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.estimand = estimand
+        self.outcome_model = outcome_model
+
+    def _estimate(
+        self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        check_choice("estimand", self.estimand, ("ate", "att", "atc"))
+        if cohort.x.shape[1] == 0:
+            raise InputError("AIPW needs covariates X for its outcome model.")
+        scores, kept = self._scores(cohort, score, crossfit, notes)
+        y, t = cohort.y, cohort.t
+        self.weights_, log_slope = balancing_weights(scores.logit, t, kept, self.estimand)
+        target = target_rows(t, self.estimand) & kept
+        arms = np.column_stack([~t, t])
+        # Each arm's mean is Σ (share × prediction + weight × residual).
+        share, weights = (target / target.sum())[:, None], arms * (self.weights_ / target.sum())[:, None]
+
+        model = self.outcome_model if self.outcome_model is not None else _wide_data_model(cohort, notes)
+        if model is None:
+            design = scores.design if scores.design is not None else orthonormal_design(cohort.x)[0]
+            outcomes, influence = _regress_by_arm(cohort, design, share - weights)
+        else:
+            outcomes, influence = _cross_fit(cohort, model, crossfit), np.zeros((len(y), 2))
+
+        def arm_means() -> np.ndarray:
+            return (share * outcomes + weights * (y[:, None] - outcomes)).sum(axis=0)
+
+        means = arm_means()
+        if cohort.binary:
+            for arm in (0, 1):
+                events = np.unique(y[weights[:, arm] > 0])
+                if len(events) == 1:
+                    outcomes[:, arm], influence[:, arm] = events[0], 0
+                elif not 0 <= means[arm] <= 1:
+                    outcomes[:, arm] = _retarget(outcomes[:, arm], y, weights[:, arm])
+                    notes.append(
+                        "An AIPW risk fell outside [0, 1], so it is a targeted (TMLE) estimate instead."
+                    )
+            means = np.clip(arm_means(), 0, 1)  # Only rounding is left to clip.
+
+        augmentation = weights * (y[:, None] - outcomes)
+        influence += share * (outcomes - means) + augmentation
+        if model is None:
+            influence += scores.estimation_influence(t, augmentation * log_slope[:, None])
+        self.outcomes_ = outcomes
+        return means, sandwich(influence, crossfit.clusters), int(kept.sum())
+
+
+def _wide_data_model(cohort: Cohort, notes: list[str]) -> Any:
+    """A model for when in-sample regression would fit the noise and leave no residuals; otherwise None."""
+    columns, smaller_arm = cohort.x.shape[1], np.bincount(cohort.t).min()
+    if 2 * columns <= smaller_arm:
+        return None
+    caution(
+        notes,
+        f"{columns:,} columns are too many for a regression on an arm of {smaller_arm:,} rows, so the outcome "
+        "model is cross-fitted ridge regression.",
+    )
+    return make_pipeline(StandardScaler(), RidgeCV(alphas=np.logspace(-1, 5, 13)))
+
+
+def _regress_by_arm(
+    cohort: Cohort, design: np.ndarray, derivative: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Predictions (n, 2), and each row's influence through them, given the means' derivative in each."""
+    outcomes, influence = np.empty_like(derivative), np.zeros_like(derivative)
+    for arm, rows in enumerate((~cohort.t, cohort.t)):
+        own, y = design[rows], cohort.y[rows]
+        model = OutcomeRegression.fit(own, y, cohort.binary, _LOGISTIC_RIDGE)
+        outcomes[:, arm], slope = model.predict(design)
+        direction = solve(model.information, (derivative[:, arm] * slope) @ design)
+        influence[rows, arm] = (own @ direction) * (y - outcomes[rows, arm])
+    return outcomes, influence
+
+
+def _cross_fit(cohort: Cohort, model: Any, crossfit: CrossFitting) -> np.ndarray:
+    x, y, t = cohort.x, cohort.y, cohort.t
+    joint = isinstance(model, EffectEstimator)
+    if isinstance(model, type) or not (joint or hasattr(model, "predict")):
+        raise InputError(f"outcome_model must be a scikit-learn regressor or a CMGP; got {model!r}.")
+    classifies = not joint and is_classifier(model)
+    if classifies and not (cohort.binary and hasattr(model, "predict_proba")):
+        raise InputError("A classifier as outcome_model needs a binary outcome and a predict_proba method.")
+
+    def predict_arm(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        if np.ptp(y[train]) == 0:
+            return np.full(len(held_out), y[train[0]])
+        fitted = crossfit.fresh(model).fit(x[train], y[train])
+        return fitted.predict_proba(x[held_out])[:, 1] if classifies else fitted.predict(x[held_out])
+
+    def fit_predict(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        if joint and np.ptp(y[train]) > 0:
+            fitted = crossfit.fresh(model).set_params(treated=None).fit(y[train], t[train], X=x[train])
+            return fitted.potential_outcomes(x[held_out])
+        return np.column_stack([predict_arm(train[t[train] == arm], held_out) for arm in (False, True)])
+
+    return crossfit.predict(fit_predict, t).astype(np.float64)
+
+
+def _retarget(risk: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Shift the log odds until the weighted residuals sum to zero, leaving a mean of risks."""
+    log_odds = logit(np.clip(risk, _RISK_MARGIN, 1 - _RISK_MARGIN))
+    return expit(log_odds + brentq(lambda shift: weights @ (y - expit(log_odds + shift)), -700, 700))

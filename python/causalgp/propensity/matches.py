@@ -1,0 +1,89 @@
+"""The result of matching."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from causalgp.errors import InputError
+from causalgp.propensity.links import Links
+
+MAX_SHARED_PAIRS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matches:
+    """A matched sample. Rows are identified by position; `index` holds their labels.
+
+    `weights` (n,) is zero for unmatched rows and has mean 1 over each arm's matched rows. `caliper` is the
+    width used, in the units of the distance score, or None. `history` has a row for each round of the
+    balance loop, and `balanced` says whether it met `max_smd`; both are None when the loop was not asked for.
+    """
+
+    t: np.ndarray
+    index: pd.Index
+    estimand: str
+    weights: np.ndarray
+    caliper: float | None
+    links: tuple[Links, ...]
+    notes: tuple[str, ...] = ()
+    history: pd.DataFrame | None = None
+    balanced: bool | None = None
+
+    @property
+    def n_treated(self) -> int:
+        """The number of distinct treated rows matched."""
+        return int(np.count_nonzero(self.weights[self.t]))
+
+    @property
+    def n_control(self) -> int:
+        """The number of distinct control rows matched."""
+        return int(np.count_nonzero(self.weights[~self.t]))
+
+    @property
+    def n_pairs(self) -> int:
+        return sum(int(links.set_sizes().sum()) for links in self.links)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """(n_pairs, 2) row positions, treated then control. For the ATE a pair may occur in both directions."""
+        return self._listing[0]
+
+    @property
+    def distances(self) -> np.ndarray:
+        """The distance within each of `pairs`."""
+        return self._listing[1]
+
+    @cached_property
+    def _listing(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.n_pairs > MAX_SHARED_PAIRS + sum(len(links.source) for links in self.links):
+            raise InputError(
+                f"Shared ties make {self.n_pairs:,} pairs, and at most {MAX_SHARED_PAIRS:,} can be listed. "
+                "Use the weights, or ties='random'."
+            )
+        pairs, distances = [], []
+        for links in map(Links.to_pairs, self.links):
+            ends = np.column_stack([links.focal[links.source], links.candidates[links.target]])
+            order = np.lexsort((links.distance, ends[:, 0]))
+            pairs.append(ends[order] if self.t[links.focal[0]] else ends[order, ::-1])
+            distances.append(links.distance[order])
+        return np.concatenate(pairs), np.concatenate(distances)
+
+    def __repr__(self) -> str:
+        caliper = "no caliper" if self.caliper is None else f"caliper {self.caliper:.4g}"
+        return (
+            f"Matches({self.estimand.upper()}: {self.n_pairs:,} pairs of {self.n_treated:,} of "
+            f"{self.t.sum():,} treated and {self.n_control:,} of {(~self.t).sum():,} controls, {caliper})"
+        )
+
+
+def matching_weights(t: np.ndarray, directions: tuple[Links, ...]) -> np.ndarray:
+    """A matched focal row counts once and shares one more among its matches; each arm is then rescaled."""
+    weights = np.zeros(len(t))
+    for links in directions:
+        weights[links.focal] += links.set_sizes() > 0
+        weights[links.candidates] += links.usage()
+    if weights.any():
+        weights *= (np.bincount(t, weights > 0) / np.bincount(t, weights))[t.astype(np.intp)]
+    return weights

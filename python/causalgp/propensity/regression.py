@@ -1,0 +1,140 @@
+"""Linear and logistic regression, with the pieces that sandwich variances need."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from causalgp.errors import InputError
+
+_BLOCK_ROWS = 4096  # A block of a few dozen columns stays in cache between the steps applied to it.
+_RANK_TOLERANCE = 1e-12
+_WARM_START_ROWS = 50_000
+_MAX_NEWTON_STEPS = 200
+
+
+def blocks(n: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, n, _BLOCK_ROWS))
+
+
+def rough_centre(x: np.ndarray) -> np.ndarray:
+    """Subtracting this keeps sums of squares accurate, and makes a constant column exactly zero."""
+    return np.median(x[:: len(x) // 100 + 1], axis=0)
+
+
+def whitening(covariance: np.ndarray) -> np.ndarray:
+    """B (d, rank) with B' covariance B = I. Constant and redundant columns lower the rank."""
+    spread = np.sqrt(np.maximum(np.diag(covariance), 0))
+    inverse_spread = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    values, vectors = np.linalg.eigh(covariance * inverse_spread * inverse_spread[:, None])
+    keep = values > _RANK_TOLERANCE * values.max(initial=1)
+    return inverse_spread[:, None] * vectors[:, keep] / np.sqrt(values[keep])
+
+
+def moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Column means and covariance (divisor n). A constant column has a variance of exactly zero."""
+    n, d = x.shape
+    shift = rough_centre(x)
+    total, products = np.zeros(d), np.zeros((d, d))
+    for block in blocks(n):
+        shifted = x[block] - shift
+        total += np.ones(len(shifted)) @ shifted
+        products += shifted.T @ shifted
+    return shift + total / n, products / n - np.outer(total, total) / n**2
+
+
+def orthonormal_design(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The design [1, (x − mean) B], whose columns are uncorrelated with unit variance, and B."""
+    mean, covariance = moments(x)
+    basis = whitening(covariance)
+    design = np.empty((len(x), basis.shape[1] + 1))
+    padded = np.column_stack([np.zeros(len(basis)), basis])
+    for block in blocks(len(x)):
+        np.matmul(x[block] - mean, padded, out=design[block])
+        design[block, 0] = 1
+    return design, basis
+
+
+def weighted_gram(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """design' diag(weights) design, for non-negative weights."""
+    gram = np.zeros((design.shape[1],) * 2)
+    root = np.sqrt(weights)[:, None]
+    for block in blocks(len(design)):
+        scaled = design[block] * root[block]
+        gram += scaled.T @ scaled
+    return gram
+
+
+def solve(gram: np.ndarray, right: np.ndarray, tolerance: float = _RANK_TOLERANCE) -> np.ndarray:
+    """The least-norm solution, which ignores directions that the data do not determine."""
+    return np.linalg.lstsq(gram, right, rcond=tolerance)[0]
+
+
+def fit_logistic(design: np.ndarray, y: np.ndarray, ridge: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method: the coefficients, and a mask of separated rows, whose log odds have no finite limit.
+
+    The first column of `design` is the intercept. The others are penalised by ridge / 2 × coefficient².
+    """
+    n, rank = design.shape
+    penalty = np.r_[0.0, np.full(rank - 1, ridge)]
+    coefficients = np.zeros(rank)
+    if n > 2 * _WARM_START_ROWS:
+        sample = np.sort(np.random.default_rng(0).choice(n, _WARM_START_ROWS, replace=False))
+        start, separated = fit_logistic(design[sample], y[sample], ridge=1.0)
+        if not separated.any():
+            coefficients = start
+    linear = design @ coefficients
+
+    def loss(log_odds: np.ndarray, at: np.ndarray) -> float:
+        return np.logaddexp(0, np.where(y, -log_odds, log_odds)).sum() + penalty @ at**2 / 2
+
+    for _ in range(_MAX_NEWTON_STEPS):
+        mean = expit(linear)
+        gradient = (y - mean) @ design - penalty * coefficients
+        step = solve(weighted_gram(design, mean * (1 - mean)) + np.diag(penalty), gradient, tolerance=1e-15)
+        change = design @ step
+        if gradient @ step < 1e-12 * n:
+            # The likelihood has stopped rising; only separated rows still move, by about 1 a step.
+            return coefficients + step, np.abs(change) > 0.1
+        # A Newton step that moves no log odds by more than 1 always lowers the logistic loss.
+        while np.abs(change).max() > 1 and loss(linear + change, coefficients + step) > loss(
+            linear, coefficients
+        ):
+            step, change = step / 2, change / 2
+        coefficients = coefficients + step
+        linear += change
+    raise InputError(
+        f"Logistic regression did not converge in {_MAX_NEWTON_STEPS} steps; look for extreme values."
+    )
+
+
+@dataclass(frozen=True)
+class OutcomeRegression:
+    """Least squares, or logistic regression for a binary outcome.
+
+    A row's influence on the coefficients is information⁻¹ × its design row × its residual.
+    """
+
+    coefficients: np.ndarray
+    information: np.ndarray
+    binary: bool
+
+    @classmethod
+    def fit(cls, design: np.ndarray, y: np.ndarray, binary: bool, ridge: float = 0.0) -> "OutcomeRegression":
+        """`ridge` applies to the logistic case only."""
+        if not binary:
+            gram = design.T @ design
+            return cls(solve(gram, y @ design), gram, binary)
+        coefficients, _ = fit_logistic(design, y, ridge)
+        risk = expit(design @ coefficients)
+        penalty = np.diag(np.r_[0.0, np.full(len(coefficients) - 1, ridge)])
+        return cls(coefficients, weighted_gram(design, risk * (1 - risk)) + penalty, binary)
+
+    def predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean outcome, and its derivative in the linear predictor."""
+        linear = design @ self.coefficients
+        if not self.binary:
+            return linear, np.ones_like(linear)
+        risk = expit(linear)
+        return risk, risk * (1 - risk)
