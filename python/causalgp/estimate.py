@@ -117,7 +117,7 @@ class Estimate:
         return float(lower), float(upper)
 
     def e_value(self, outcome_sd: float | None = None, *, alpha: float | None = None) -> float:
-        """The risk ratio that a hidden confounder needs, with both treatment and outcome, to explain this away.
+        """The risk ratio that a hidden confounder needs, with treatment and outcome, to explain this away.
 
         With `alpha`, it is for the interval's bound nearest to no effect. A continuous outcome needs
         `outcome_sd`, and the answer is then approximate. A binary one uses the ratio of the arms' risks.

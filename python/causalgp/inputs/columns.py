@@ -54,7 +54,8 @@ class Column:
         if unseen and strict:
             raise InputError(
                 f"{subject} has levels not seen at fit, in {np.isin(codes, unseen).sum():,} rows: "
-                f"{listing(labels[code] for code in unseen)}. Use {listing(self.levels)}, or mark them missing"
+                f"{listing(labels[code] for code in unseen)}. "
+                f"Use {listing(self.levels)}, or mark them missing"
             )
         return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[codes]
 

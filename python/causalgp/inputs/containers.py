@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from causalgp.errors import InputError
 from causalgp.inputs.limits import check_rows
@@ -61,6 +62,8 @@ def as_table(values: Any, role: str) -> Table:
         series = values.to_pandas()
         return Table(series.to_frame(), role, [series.name] if series.name else None, None)
     if _has_named_fields(values):
+        if isinstance(values, dict) and all(map(is_scalar, values.values())):
+            values = [values]
         try:
             frame = pd.DataFrame(values)
         except ValueError as error:

@@ -13,7 +13,8 @@ def contrast_sign(T0: Any, T1: Any, levels: tuple[Label, Label], rows: int) -> n
     """+1 where T0 → T1 goes from control to treated, −1 for the reverse and 0 for no change.
 
     Each is None (control for T0, treated for T1), one label, or a label per row. Where the fitted labels are
-    words, 0 and 1 also stand for control and treated, as EconML's tools assume. One row takes any number of labels.
+    words, 0 and 1 also stand for control and treated, as EconML's tools assume.
+    A single row takes any number of labels.
     """
     if T0 is None and T1 is None:
         return 1.0

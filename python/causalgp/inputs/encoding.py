@@ -1,7 +1,7 @@
 """The stored map from users' covariates to a float64 matrix.
 
-Missing values have one policy, at fit and at prediction: a gap takes the fitted mean of its encoded columns, and
-a covariate that had gaps at fit gains a 0/1 column that marks them.
+Missing values have one policy, at fit and at prediction: a gap takes the fitted mean of its encoded
+columns, and a covariate that had gaps at fit gains a 0/1 column that marks them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -111,12 +111,20 @@ class Encoding:
 
     def transform(self, X: Any, W: Any = None) -> np.ndarray:
         """A fresh C-ordered (m, d) matrix. Gaps are filled, and counted in a CausalWarning."""
-        return self.transform_tables(covariate_tables(X, W))
+        return self.transform_tables(covariate_tables(self._as_row(X, "X"), self._as_row(W, "W")))
 
     def transform_x(self, X: Any) -> np.ndarray:
         """The first `n_x` columns of `transform`, for which W is not needed."""
         only_x = Encoding({role: block for role, block in self.blocks.items() if role == "X"})
         return only_x.transform(X)
+
+    def _as_row(self, values: Any, role: str) -> Any:
+        """A Series labelled by the fitted names, such as `frame.iloc[0]`, is one row and not a column."""
+        if isinstance(values, pd.Series) and role in self.blocks:
+            names = {column.name for column in self.blocks[role].columns}
+            if values.name not in names and not names.isdisjoint(values.index):
+                return values.to_frame().T
+        return values
 
     def transform_tables(self, tables: Mapping[str, Table], *, strict: bool = True) -> np.ndarray:
         """As `transform`. Unless `strict`, a level not seen at fit is a gap instead of an error."""

@@ -38,8 +38,8 @@ def shared_index(inputs: Mapping[str, tuple[int, pd.Index | None]]) -> pd.Index 
         if differing:
             ours, theirs = pairs[differing[0]]
             raise InputError(
-                f"The index of {role} differs from that of {first_role} in {len(differing):,} of {len(first):,} "
-                f"rows, first at position {differing[0]:,} ({ours!r} against {theirs!r}). "
+                f"The index of {role} differs from that of {first_role} in {len(differing):,} of "
+                f"{len(first):,} rows, first at position {differing[0]:,} ({ours!r} against {theirs!r}). "
                 "Align them, or pass arrays to pair rows by position"
             )
     return first

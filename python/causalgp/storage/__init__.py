@@ -1,5 +1,7 @@
-"""Saving and loading fitted estimators."""
+"""Saving and loading fitted estimators, in a format that holds data and never code."""
 
 from causalgp.storage.atomic import atomic_write
+from causalgp.storage.codec import NotSaved
+from causalgp.storage.file import FORMAT_VERSION, load, save
 
-__all__ = ["atomic_write"]
+__all__ = ["FORMAT_VERSION", "NotSaved", "atomic_write", "load", "save"]

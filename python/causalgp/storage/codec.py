@@ -1,0 +1,172 @@
+"""An estimator's attributes as JSON and a list of arrays, and back.
+
+None, booleans, numbers, text and lists stand for themselves. Anything else is an object with one tag.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from datetime import date
+from importlib import import_module
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from causalgp.errors import InputError
+from causalgp.storage import frames
+from causalgp.storage.classes import class_name, find_class, is_named_tuple, is_storable
+
+
+@dataclass(frozen=True)
+class NotSaved:
+    """Stands in for a parameter that was code, such as a scikit-learn model. Using it raises InputError."""
+
+    parameter: str
+    description: str
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            f"The parameter {self.parameter} was a {self.description}, which a saved file cannot hold; "
+            f"supply it again with set_params({self.parameter}=...)"
+        )
+
+    fit = predict = predict_proba = __call__ = __array__ = __sklearn_clone__ = _refuse
+
+
+class _UnstorableError(InputError):
+    pass
+
+
+class Encoder:
+    """Collects `arrays`, the `core` block and the names of the parameters `left_out` while it encodes."""
+
+    def __init__(self, estimator: BaseEstimator) -> None:
+        self.arrays: list[np.ndarray] = []
+        self.core = b""
+        self.left_out: list[str] = []
+        self._main_model = vars(estimator).get("model_")
+        self._positions: dict[int, int] = {}  # By id, so that a shared array is written once.
+
+    def encode(self, value: Any, where: str) -> Any:
+        if isinstance(value, np.generic):
+            return (
+                {"scalar": self._store(np.asarray(value))}
+                if value.dtype.kind in "mMc"
+                else self.encode(value.item(), where)
+            )
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": repr(value)}
+        if value is None or isinstance(value, str | int | float):
+            return value
+        kind = type(value)
+        if kind is list:
+            return self._items(value, where)
+        if kind is tuple:
+            return {"tuple": self._items(value, where)}
+        if kind is dict:
+            return {
+                "dict": [[self.encode(key, where), self.encode(item, where)] for key, item in value.items()]
+            }
+        if kind is date:
+            return {"date": value.isoformat()}
+        if isinstance(value, np.ndarray):
+            if value.dtype.hasobject:
+                return {"objects": [list(value.shape), self._items(value.ravel().tolist(), where)]}
+            return {"array": self._store(value)}
+        if isinstance(value, pd.Index | pd.Series | pd.DataFrame):
+            return {"pandas": self.encode(frames.flatten(value), where)}
+        if class_name(kind) == "causalgp._core.Model":
+            if value is not self._main_model:
+                return {"model": self._store(np.frombuffer(value.to_bytes(), dtype=np.uint8))}
+            self.core = value.to_bytes()
+            return {"model": None}
+        if is_storable(kind):
+            return {"object": [class_name(kind), self._attributes(value, where)]}
+        raise _UnstorableError(
+            f"{where} cannot be saved: it is a {class_name(kind)}, and a saved file holds only data and "
+            "causalgp's own classes. Use pickle, for files that you trust"
+        )
+
+    def _items(self, items: Sequence[Any], where: str) -> list[Any]:
+        return [item if type(item) is str else self.encode(item, where) for item in items]
+
+    def _store(self, array: np.ndarray) -> int:
+        if id(array) not in self._positions:
+            self._positions[id(array)] = len(self.arrays)
+            self.arrays.append(array)
+        return self._positions[id(array)]
+
+    def _attributes(self, value: Any, where: str) -> dict[str, Any]:
+        if not isinstance(value, BaseEstimator):
+            names = value._fields if isinstance(value, tuple) else [field.name for field in fields(value)]
+            return {name: self.encode(getattr(value, name), f"{where}.{name}") for name in names}
+        parameters = value.get_params(deep=False)
+        return {
+            name: self._parameter(name, item) if name in parameters else self.encode(item, f"{where}.{name}")
+            for name, item in vars(value).items()
+        }
+
+    def _parameter(self, name: str, value: Any) -> Any:
+        if name == "progress" and callable(value):  # It affects no result.
+            return None
+        try:
+            return self.encode(value, name)
+        except _UnstorableError:
+            self.left_out.append(f"{name} (a {type(value).__name__})")
+            return self.encode(NotSaved(name, type(value).__name__), name)
+
+
+class Decoder:
+    """The reverse of Encoder. Objects get their attributes directly: no constructor or hook runs."""
+
+    def __init__(self, arrays: Sequence[np.ndarray], core: bytes) -> None:
+        self._arrays, self._core = arrays, core
+
+    def decode(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.decode(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        ((tag, content),) = value.items()
+        match tag:
+            case "float":
+                return float(content)
+            case "tuple":
+                return tuple(self.decode(content))
+            case "dict":
+                return dict(self.decode(content))
+            case "date":
+                return date.fromisoformat(content)
+            case "array":
+                return self._arrays[content]
+            case "scalar":
+                return self._arrays[content][()]
+            case "objects":
+                return np.fromiter(self.decode(content[1]), dtype=object).reshape(content[0])
+            case "pandas":
+                return frames.rebuild(self.decode(content))
+            case "model":
+                block = self._core if content is None else self._arrays[content].tobytes()
+                return import_module("causalgp._core").Model.from_bytes(block)
+            case "object":
+                name, attributes = content
+                return _restore(
+                    find_class(name), {key: self.decode(item) for key, item in attributes.items()}
+                )
+        raise ValueError(f"unknown tag {tag!r}")
+
+
+def _restore(kind: Any, attributes: dict[str, Any]) -> Any:
+    if is_named_tuple(kind):
+        return kind(**attributes)
+    required = [f.name for f in fields(kind) if f.default is MISSING] if is_dataclass(kind) else []
+    if absent := [name for name in required if name not in attributes]:
+        raise ValueError(f"its {kind.__name__} lacks {', '.join(absent)}")
+    instance = object.__new__(kind)
+    for name, value in attributes.items():
+        if name.startswith("__"):
+            raise ValueError(f"its {kind.__name__} has the reserved attribute {name!r}")
+        object.__setattr__(instance, name, value)
+    return instance
