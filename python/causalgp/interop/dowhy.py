@@ -10,11 +10,12 @@ from scipy.stats import norm
 from sklearn.base import clone
 
 import causalgp
-from causalgp.errors import InputError
+from causalgp.errors import InputError, listing
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator, IntervalEstimator
 from causalgp.inputs import row_mask
 from causalgp.inputs.contrast import contrast_sign
+from causalgp.inputs.labels import label_key
 
 _POSITION = "__causalgp_position__"
 
@@ -100,6 +101,7 @@ class Adapter(CausalEstimator):
 
     def _fit_once(self, estimand: str) -> None:
         """Fit a copy of the estimator, unless the last one serves this request."""
+        self._check_treatment_value()
         options = {"treated": self._treatment_value}
         if "estimand" in self.estimator.get_params(deep=False):
             options["estimand"] = estimand
@@ -113,6 +115,18 @@ class Adapter(CausalEstimator):
         levels = self.estimator_.cohort_.levels
         if contrast_sign(self._control_value, self._treatment_value, levels, 1) != 1:
             raise InputError(f"control_value must be {levels[0]!r}; got {self._control_value!r}")
+
+    def _check_treatment_value(self) -> None:
+        asked, own = self._treatment_value, self.estimator.treated
+        name = self._target_estimand.treatment_variable[0]
+        values = self._data[name].drop_duplicates().tolist()
+        if label_key(asked) not in map(label_key, values):
+            raise InputError(
+                f"treatment_value={asked!r} is not a value of {name!r}, which has {listing(values)}; "
+                "pass treatment_value and control_value to estimate_effect"
+            )
+        if own is not None and label_key(own) != label_key(asked):
+            raise InputError(f"The estimator has treated={own!r}, but treatment_value is {asked!r}")
 
     def _average_fitted_rows(self, estimand: str, subset: np.ndarray | None) -> Estimate:
         accepted = signature(self.estimator_.average_effect).parameters

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from datetime import date
 from importlib import import_module
+from inspect import isfunction
 from typing import Any, NoReturn
 
 import numpy as np
@@ -166,7 +167,7 @@ def _restore(kind: Any, attributes: dict[str, Any]) -> Any:
         raise ValueError(f"its {kind.__name__} lacks {', '.join(absent)}")
     instance = object.__new__(kind)
     for name, value in attributes.items():
-        if name.startswith("__"):
+        if name.startswith("__") or isfunction(getattr(kind, name, None)):
             raise ValueError(f"its {kind.__name__} has the reserved attribute {name!r}")
         object.__setattr__(instance, name, value)
     return instance

@@ -7,14 +7,17 @@ The core block is a GP as the C++ library reads it, and is empty for other estim
 """
 
 import json
+import math
 import os
 import struct
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO
 from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from numpy.lib.format import read_array, write_array
+import numpy as np
+from numpy.lib.format import read_array, read_array_header_1_0, read_magic, write_array
 from sklearn.base import BaseEstimator
 
 from causalgp import __version__
@@ -38,6 +41,8 @@ _DAMAGE = (
     AttributeError,
     RuntimeError,
     OverflowError,
+    SyntaxError,
+    TokenError,
 )
 
 
@@ -58,7 +63,7 @@ def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
             archive.writestr(ZipInfo(_MANIFEST), json.dumps(manifest, allow_nan=False))
             for number, array in enumerate(encoder.arrays):
                 with archive.open(ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
-                    write_array(member, array, allow_pickle=False)
+                    write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -89,16 +94,24 @@ def _read_body(stream: BinaryIO, core_length: int) -> BaseEstimator:
     with ZipFile(stream) as archive:
         if any(member.compress_type != ZIP_STORED for member in archive.infolist()):
             raise ValueError("it has compressed members")
-        if (damaged := archive.testzip()) is not None:
-            raise ValueError(f"{damaged} fails its checksum")
         manifest = json.loads(archive.read(_MANIFEST))
         if zlib.crc32(core) != manifest["core_crc32"]:
             raise ValueError("the core block fails its checksum")
-        arrays = []
-        for number in range(len(archive.infolist()) - 1):
-            with archive.open(f"{number}.npy") as member:
-                arrays.append(read_array(member, allow_pickle=False))
+        if sum(member.file_size for member in archive.infolist()) > os.fstat(stream.fileno()).st_size:
+            raise ValueError("its members are larger than the file")
+        arrays = [_read_array(archive, f"{number}.npy") for number in range(len(archive.infolist()) - 1)]
     estimator = Decoder(arrays, core).decode(manifest["estimator"])
     if not isinstance(estimator, BaseEstimator):
         raise ValueError("it holds no estimator")
     return estimator
+
+
+def _read_array(archive: ZipFile, name: str) -> np.ndarray:
+    """The header must account for every byte: that bounds the memory, and the last byte checks the CRC."""
+    with archive.open(name) as member:
+        read_magic(member)
+        shape, _, dtype = read_array_header_1_0(member)
+        if member.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+            raise ValueError(f"{name} does not have the size that it states")
+        member.seek(0)
+        return read_array(member, allow_pickle=False)

@@ -64,9 +64,7 @@ def _rebuild_values(parts: tuple[Any, ...]) -> pd.Series:
     match parts:
         case "category", codes, categories, ordered:
             return pd.Series(pd.Categorical.from_codes(codes, categories, ordered))
-        case "zoned", moments, zone if not zone.startswith(
-            "dateutil/"
-        ):  # That prefix would name a file to read.
+        case "zoned", moments, zone if not zone.startswith("dateutil/"):  # That would name a file to read.
             return pd.Series(moments).dt.tz_localize("UTC").dt.tz_convert(zone)
         case "period", ordinals, frequency:
             return pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=frequency))
