@@ -1,14 +1,9 @@
 """`causalgp analyze`: from a table to effects, a saved model and a report."""
 
 import argparse
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from causalgp.cli import options
-
-if TYPE_CHECKING:
-    from causalgp.report import Analysis
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--treatment", required=True, metavar="COLUMN", help="has two values")
     parser.add_argument("--outcome", required=True, metavar="COLUMN", help="a number, or yes/no")
     parser.add_argument("--treated", metavar="VALUE", help="the treated value, unless evident (1, yes, true)")
-    parser.add_argument(
-        "--out", type=Path, default=Path("causalgp-results"), metavar="FOLDER", help="default: %(default)s"
-    )
-    parser.add_argument("--title", help="the report's heading")
+    options.add_folder(parser, "causalgp-results")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     options.add_effects(parser)
     columns = parser.add_argument_group("covariates", "Use only what was measured before the treatment.")
@@ -28,45 +20,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_list(columns, "--id", "leave these out, and copy them to effects.csv")
     options.add_list(columns, "--keep", "adjust for these, though they look like identifiers")
     options.add_list(columns, "--categorical", "read these as labels, exactly as spelled")
+    methods = parser.add_argument_group("methods")
+    methods.add_argument("--kernel", default="auto", help="of the Gaussian process (default: %(default)s)")
+    methods.add_argument("--jobs", type=int, metavar="N", help="its threads (default: one a core)")
+    options.add_list(methods, "--squares", "add these covariates' squares to the propensity methods")
+    options.add_list(methods, "--subgroups", "split the effect by these (default: its main drivers)")
+    methods.add_argument(
+        "--network", action="store_true", help="also fit the balancing network (needs torch)"
+    )
+    words = parser.add_argument_group("the report's wording")
+    words.add_argument("--title", metavar="TEXT", help="the heading")
+    words.add_argument("--treatment-name", metavar="TEXT", help="such as 'quitting smoking'")
+    words.add_argument("--outcome-name", metavar="TEXT", help="such as 'weight gain'")
+    words.add_argument("--unit", metavar="TEXT", help="of the outcome, such as kg")
     options.add_reading(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from causalgp.errors import warn
+    from causalgp.cli.terminal import publish
     from causalgp.files import ReadOptions, Roles, read_study
-    from causalgp.report import OUTPUTS, analyze
+    from causalgp.files.output import OUTPUT_NAMES, check_writable
+    from causalgp.gp import CMGP
+    from causalgp.report import Captions, analyze
     from causalgp.report.notes import collected_notes
-    from causalgp.report.outputs import check_writable
 
-    outputs = [args.out / name for name in OUTPUTS]
+    outputs = [args.out / name for name in OUTPUT_NAMES]
     options.refuse_overwriting([args.file], outputs)
     check_writable(outputs)
     with collected_notes() as reading_notes:
         study = read_study(args.file, options.gather(Roles, args), options.gather(ReadOptions, args))
     analysis = analyze(
-        study.data.set_axis(range(1, len(study.data) + 1)),
+        study.data,
         treatment=study.treatment,
         outcome=study.outcome,
         covariates=study.covariates,
-        identifiers=study.identifiers,
         treated=args.treated,
+        identifiers=study.identifiers,
+        squares=[study.covariate(name) for name in args.squares],
+        subgroups=[study.covariate(name) for name in args.subgroups],
         better=args.better,
         alpha=args.alpha,
-        title=args.title,
+        model=CMGP(kernel=args.kernel, n_jobs=args.jobs, random_state=args.seed),
+        network=args.network,
+        captions=options.gather(Captions, args),
         left_out=study.left_out,
         notes=reading_notes,
         random_state=args.seed,
     )
-    for note in analysis.notes:
-        warn(note)
     publish(analysis, args.out)
-
-
-def publish(analysis: "Analysis", folder: Path) -> None:
-    """Write the outputs, then print the answer."""
-    from causalgp.report.wording import answer, covariate_sentence
-
-    analysis.write(folder)
-    for paragraph in (analysis.title, *answer(analysis), covariate_sentence(analysis)):
-        print(textwrap.fill(paragraph, 100), end="\n\n")
-    print(f"Report: {folder / 'report.html'}\nBeside it: effects.csv, summary.json, model.cgp")

@@ -15,6 +15,10 @@ def add_list(parser: Any, flag: str, summary: str, metavar: str = "COLUMN") -> N
     parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=summary)
 
 
+def add_folder(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--out", type=Path, default=default, metavar="FOLDER", help="default: %(default)s")
+
+
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", metavar="NAME", help="the sheet, if several have the columns")
@@ -28,7 +32,7 @@ def add_effects(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--better",
         choices=["higher", "lower"],
-        help="which outcomes are desirable; adds each row's probability of benefit",
+        help="which outcomes are desirable, for each row's probability of benefit",
     )
     parser.add_argument("--alpha", type=float, default=0.05, help="the default, 0.05, gives 95%% intervals")
 

@@ -1,6 +1,7 @@
 """`causalgp predict`: score new rows with a saved model."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from causalgp.cli import options
@@ -18,10 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from causalgp.files import ReadOptions, read_new_rows
-    from causalgp.files.output import csv_bytes
+    from causalgp.files.output import csv_bytes, replaced_together
     from causalgp.gp import CMGP
     from causalgp.report.effects import effect_rows, labelled
-    from causalgp.storage import atomic_write, load
+    from causalgp.storage import load
 
     options.refuse_overwriting([args.model, args.file], [args.out] if args.out else [])
     model = load(args.model)
@@ -32,9 +33,8 @@ def run(args: argparse.Namespace) -> None:
     )
     content = csv_bytes(labelled(effect_rows(model, covariates, args.alpha, args.better), identifiers))
     if args.out is None:
-        print(content.decode(), end="")
+        sys.stdout.buffer.write(content)
         return
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(args.out) as stream:
+    with replaced_together([args.out]) as (stream,):
         stream.write(content)
     print(f"Wrote the effects of {len(covariates):,} rows to {args.out}")

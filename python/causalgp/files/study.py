@@ -9,7 +9,7 @@ import pandas as pd
 from causalgp.errors import InputError, warn
 from causalgp.files.columns import ColumnParser, spelling_key
 from causalgp.files.identifiers import is_named_identifier, is_unnamed_identifier
-from causalgp.files.table import ReadOptions, read_table
+from causalgp.files.table import ReadOptions, find_column, read_table
 from causalgp.inputs.columns import Column
 
 
@@ -36,6 +36,9 @@ class Study:
     covariates: list[str]
     identifiers: list[str]
     left_out: dict[str, str]  # The reason, for each other column that is not a covariate.
+
+    def covariate(self, name: str) -> str:
+        return find_column(name, self.covariates, "covariate")
 
 
 def read_study(path: str | Path, roles: Roles, options: ReadOptions | None = None) -> Study:

@@ -43,19 +43,22 @@ class Table:
     delimiter: str | None = None
 
     def find(self, name: str) -> str:
-        """The column that `name` means, ignoring case and spacing where no column has that exact name."""
-        columns = list(self.cells.columns)
-        matches = [column for column in columns if column == name] or [
-            column for column in columns if fold(column) == fold(name)
-        ]
-        if len(matches) == 1:
-            return str(matches[0])
-        if matches:
-            raise InputError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
-        close = difflib.get_close_matches(name, columns, n=1)
-        shown = ", ".join(map(repr, columns[:15])) + (", ..." if len(columns) > 15 else "")
-        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {shown}."
-        raise InputError(f"There is no column {name!r}. {hint}")
+        return find_column(name, list(self.cells.columns))
+
+
+def find_column(name: str, columns: Sequence[str], kind: str = "column") -> str:
+    """The column that `name` means, ignoring case and spacing where no column has that exact name."""
+    matches = [column for column in columns if column == name] or [
+        column for column in columns if fold(column) == fold(name)
+    ]
+    if len(matches) == 1:
+        return str(matches[0])
+    if matches:
+        raise InputError(f"{len(matches)} columns are named {name!r}. Rename all but one.")
+    close = difflib.get_close_matches(name, columns, n=1)
+    shown = ", ".join(map(repr, columns[:15])) + (", ..." if len(columns) > 15 else "")
+    hint = f"Did you mean {close[0]!r}?" if close else f"The {kind}s are {shown}."
+    raise InputError(f"There is no {kind} {name!r}. {hint}")
 
 
 def tidy(text: str) -> str:

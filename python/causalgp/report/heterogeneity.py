@@ -33,7 +33,9 @@ class Heterogeneity:
     trimmed_rows: int
 
 
-def check_heterogeneity(model: CMGP, score: np.ndarray, alpha: float, rng: np.random.Generator) -> Heterogeneity:
+def check_heterogeneity(
+    model: CMGP, score: np.ndarray, alpha: float, rng: np.random.Generator
+) -> Heterogeneity:
     cohort = model.cohort_
     arms = [np.flatnonzero(cohort.t == arm) for arm in (False, True)]
     if min(map(len, arms)) < _FEWEST_IN_AN_ARM:

@@ -1,6 +1,7 @@
 """How far the answer can be trusted: the E-value and a placebo treatment."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from causalgp.errors import InputError
@@ -11,21 +12,20 @@ _FEWEST_IN_AN_ARM = 10
 _MOST_ROWS = 5000
 
 
-def e_values(model: CMGP, average: Estimate, alpha: float) -> tuple[float, float]:
-    """For the estimate, and for the end of its interval nearest to no effect."""
+def e_value_table(model: CMGP, average: Estimate, alpha: float) -> pd.DataFrame:
+    """For the "estimate", and for the end of its "interval" that is nearest to no effect."""
     cohort = model.cohort_
-    if cohort.binary:
-        ratio = model.average_effect(scale="risk_ratio")
-        return ratio.e_value(), ratio.e_value(alpha=alpha)
+    estimate = model.average_effect(scale="risk_ratio") if cohort.binary else average
     spread = float(cohort.y.std(ddof=1))
-    return average.e_value(spread), average.e_value(spread, alpha=alpha)
+    values = {"estimate": estimate.e_value(spread), "interval": estimate.e_value(spread, alpha=alpha)}
+    return pd.DataFrame({"e_value": values}).rename_axis("bound")
 
 
 def placebo_effect(model: CMGP, score: np.ndarray, rng: np.random.Generator) -> Estimate:
     """The model's average effect of a made-up treatment whose true effect is zero.
 
-    Rows of one arm get the placebo with their propensity for the other arm, so it is confounded by the
-    measured covariates as the real treatment is. A shuffled treatment would have no confounding to remove.
+    Rows of the larger arm get the placebo with their propensity score, so it is confounded by the measured
+    covariates as the real treatment is. A shuffled treatment would have no confounding to remove.
     """
     cohort = model.cohort_
     larger_arm = cohort.t.mean() > 0.5
@@ -33,4 +33,6 @@ def placebo_effect(model: CMGP, score: np.ndarray, rng: np.random.Generator) -> 
     placebo = rng.random(len(rows)) < score[rows]
     if min(placebo.sum(), (~placebo).sum()) < _FEWEST_IN_AN_ARM:
         raise InputError(f"One placebo arm would have fewer than {_FEWEST_IN_AN_ARM} rows")
-    return clone(model).set_params(treated=None).fit(cohort.y[rows], placebo, X=cohort.x[rows]).average_effect()
+    return (
+        clone(model).set_params(treated=None).fit(cohort.y[rows], placebo, X=cohort.x[rows]).average_effect()
+    )
