@@ -1,13 +1,15 @@
 """What one covariate is (a number, a date, a duration or a category) and how it becomes numbers."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from causalgp.errors import InputError, listing
+from causalgp.errors import InputError, listing, warn
 from causalgp.inputs.containers import NUMBER_KINDS
 from causalgp.inputs.limits import MAX_COLUMNS, MAX_MAGNITUDE
 
@@ -74,12 +76,14 @@ def learn_column(series: pd.Series, name: str, position: int) -> Column:
     if kind != "category":
         return Column(name, position, kind)
     if isinstance(series.dtype, pd.CategoricalDtype):
-        used = series.cat.remove_unused_categories().cat.categories
+        codes = series.array.codes
+        used = series.dtype.categories[np.flatnonzero(np.bincount(codes[codes >= 0]))]
         levels = list(dict.fromkeys(filter(None, map(_label, used.tolist()))))
     else:
         codes, labels = _factorize(series, subject)
         _check_text_is_category(labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:], subject)
         levels = sorted(set(filter(None, labels)))
+        _warn_of_respellings(levels, subject)
     if not levels:
         raise no_values(name, len(series))
     return Column(name, position, kind, tuple(levels))
@@ -148,7 +152,22 @@ def _label(value: Any) -> str:
     """A level as text, so that 1, 1.0 and "1" agree. Blank text is a gap."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).strip()
+    return normalize("NFC", str(value).strip())
+
+
+def loose_spelling(text: str) -> str:
+    """Equal for texts that differ only in case, letter width, outer spaces or a final period."""
+    return normalize("NFKC", text).casefold().strip().removesuffix(".")
+
+
+def _warn_of_respellings(levels: list[str], subject: str) -> None:
+    """They are not merged, since case can matter, as in the genotypes AA and Aa."""
+    spellings = Counter(map(loose_spelling, levels))
+    if alike := [level for level in levels if spellings[loose_spelling(level)] > 1]:
+        warn(
+            f"{subject} has levels that look alike but are kept apart: {listing(alike)}. "
+            "Respell them, or use astype('category') if they do differ"
+        )
 
 
 def _factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[str]]:

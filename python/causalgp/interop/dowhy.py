@@ -180,7 +180,7 @@ class Adapter(CausalEstimator):
         return {"p_value": float(2 * norm.sf(abs(estimate_value) / self._estimate_std_error()))}
 
     def _estimate_conditional_effects(self, _: Any, *arguments: Any, **options: Any) -> pd.Series:
-        """The average effect in each quantile or level of the modifiers, for `estimate_conditional_effects`."""
+        """The average effect in each quantile or level of the modifiers."""
         self._fit_once("ate")
         rows = self._data.assign(**{_POSITION: np.arange(len(self._data))})
         return super()._estimate_conditional_effects(rows, self._estimate_effect_fn, *arguments, **options)

@@ -146,6 +146,19 @@ def test_levels_agree_across_dtypes():
         assert_array_equal(encoding.transform(pd.DataFrame({"site": values})), [[0, 1, 0]])
 
 
+def test_composed_and_decomposed_accents_are_one_level():
+    assert fit(["Zo\u00eb", "Zoe\u0308", "Al", "Al"]).x[:, 0].tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("respelled", ["North", "north.", "ｎｏｒｔｈ"])
+def test_levels_that_look_alike_are_pointed_out(respelled):
+    sites = pd.Series(["north", "south", "north", respelled], name="site")
+    with pytest.warns(CausalWarning, match=f"'site' has levels that look alike.*{respelled}"):
+        assert fit(sites).x.shape == (4, 3)
+    with warnings.catch_warnings(action="error"):
+        fit(sites.astype("category"))
+
+
 def test_new_level_is_refused(mixed):
     with pytest.raises(InputError, match=r"'site'.* 6 rows: 'west'"):
         fit(mixed).encoding.transform(mixed.assign(site="west"))

@@ -164,7 +164,7 @@ def test_missing_covariates_are_counted_and_drop_no_row(estimator):
 def test_prediction_matches_columns_by_name(estimator):
     model = estimator.fit(Y, T, X=FRAME)
     assert_allclose(model.effect(FRAME[FRAME.columns[::-1]].assign(unused=np.inf)), model.effect(), atol=1e-9)
-    with pytest.raises(cg.InputError, match="lacks.*'sex'"):
+    with pytest.raises(cg.InputError, match=r"lacks.*'sex'"):
         model.effect(FRAME.drop(columns="sex"))
     with pytest.warns(cg.CausalWarning, match="80 in 'age'"):
         filled = model.effect(FRAME.assign(age=None))
