@@ -35,7 +35,6 @@ CONFIGURATIONS: dict[str, dict[str, Any]] = {
         "sparsity": 0.0,
         "weight_decay": 1.0,
         "members": 1,
-        "learning_rate": 0.01,
     },
 }
 _PREDICTED_ROWS = 16_384
@@ -58,7 +57,7 @@ class BalancingNet(EffectEstimator):
         self,
         *,
         representation: Sequence[int] = (24,),
-        outcome: Sequence[int] = (16,),
+        outcome: Sequence[int] = (),
         heads: str = "per_arm",
         activation: str = "silu",
         loss: str = "likelihood",
@@ -69,7 +68,7 @@ class BalancingNet(EffectEstimator):
         sparsity: float = 5.0,
         members: int = 5,
         holdout: float = 0.2,
-        learning_rate: float = 0.02,
+        learning_rate: float = 0.01,
         batch_size: int | None = None,
         max_steps: int = 3000,
         patience: int = 100,
@@ -121,7 +120,7 @@ class BalancingNet(EffectEstimator):
         splits = split_arms(cohort.t, self.members, self.holdout, rng)
         neighbours = nearest_in_other_arm(x, splits) if self.gamma else None
         cost = Cost(self.loss, cohort.binary, self.penalty, self.alpha, self.gamma, float(cohort.t.mean()))
-        size = self.batch_size or min(max(len(cohort) // 16, 128), 512)
+        size = self.batch_size or min(max(len(cohort) // 16, 256), 512)
         schedule = Schedule(
             self.learning_rate, self.max_steps, self.patience, self.weight_decay, self.sparsity
         )
