@@ -7,7 +7,8 @@ import pandas as pd
 
 from causalgp.errors import InputError, warn
 from causalgp.files import dates, numbers
-from causalgp.files.table import TEXT, Table
+from causalgp.files.table import TEXT, Table, tidy
+from causalgp.inputs.columns import loose_spelling
 
 # "None" and "unknown" are absent on purpose: each is as often an answer as a gap.
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "missing", "\\n"}
@@ -42,9 +43,12 @@ class ColumnParser:
     def parse_as(self, name: str, kind: str) -> pd.Series:
         """The column as the "number" or "date" that a fitted model expects, however few its rows."""
         values = self.parse(name)
-        if pd.api.types.is_string_dtype(values):
-            self._require(values.isna(), values, name, f"a {kind}")
-        return values
+        if not pd.api.types.is_string_dtype(values):
+            return values
+        # A model fitted from Python holds a boolean column as a number.
+        answers = values.map(spelling_key, na_action="ignore").map({"no": 0.0, "yes": 1.0}).astype("float64")
+        self._require(values.isna() | (answers.notna() & (kind == "number")), values, name, f"a {kind}")
+        return answers
 
     def labels(self, name: str) -> pd.Series:
         """The column as text, spelled as it is in the file."""
@@ -56,9 +60,9 @@ class ColumnParser:
         text = cells.astype(TEXT)
         if pd.api.types.is_float_dtype(cells):
             text = text.str.removesuffix(".0")
-        if text.str.contains("[^!-~]").any():
-            text = text.str.normalize("NFC").str.replace("[\\s\xa0\u2009\u202f]+", " ", regex=True)
-            text = text.str.replace("\u200b", "").str.strip()
+        if (untidy := text.str.contains("[^!-~]")).any():
+            codes, spellings = pd.factorize(text[untidy])
+            text[untidy] = pd.array(list(map(tidy, spellings)), dtype=TEXT)[codes]
         gaps = _MISSING | _SPREADSHEET_ERRORS | {word.strip().lower() for word in self._options.missing}
         if not (text == "+").any():
             gaps |= _MISSING_IN_NUMBERS
@@ -145,18 +149,18 @@ def _mostly(fits: pd.Series, text: pd.Series) -> bool:
 
 def spelling_key(label: str) -> str:
     """What two spellings of one label share."""
-    return _YES_NO.get(label.casefold(), label.casefold())
+    return _YES_NO.get(loose_spelling(label), loose_spelling(label))
 
 
 def _merge_spellings(text: pd.Series, name: str) -> pd.Series:
-    """Labels that differ only in case take the commonest spelling."""
+    """Labels that differ only in case or a final full stop take the commonest spelling."""
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    folded = {label.casefold() for label in counts.index}
+    folded = set(map(loose_spelling, counts.index))
     if folded <= _YES_NO.keys():
-        lower = text.str.lower()
+        lower = text.str.lower().str.removesuffix(".")
         return lower if folded in ({"y", "n"}, {"true", "false"}) else lower.map(_YES_NO).astype(TEXT)
     commonest: dict[str, str] = {}
-    spelling = {label: commonest.setdefault(label.casefold(), label) for label in counts.index}
+    spelling = {label: commonest.setdefault(loose_spelling(label), label) for label in counts.index}
     if merged := [f"{label!r} as {kept!r}" for label, kept in spelling.items() if label != kept]:
-        warn(f"Column {name!r}: read {', '.join(merged[:5])}. Name it in --categorical if case matters.")
+        warn(f"Column {name!r}: read {', '.join(merged[:5])}. Name it in --categorical if they differ.")
     return text.map(spelling).astype(TEXT)

@@ -1,5 +1,7 @@
 """Dates in the usual notations, read only where the column itself settles what they mean."""
 
+import re
+
 import pandas as pd
 
 from causalgp.errors import InputError
@@ -17,7 +19,10 @@ def looks_like_date(text: pd.Series) -> pd.Series:
 
 def to_dates(text: pd.Series, layout: str) -> pd.Series:
     """Times with an offset become UTC. What does not fit the layout becomes NaT."""
-    return pd.to_datetime(text, format=layout, errors="coerce", utc=True).dt.tz_localize(None)
+    try:
+        return pd.to_datetime(text, format=layout, errors="coerce", utc=True).dt.tz_localize(None)
+    except (ValueError, re.error) as error:
+        raise InputError(f"The date format {layout!r} cannot be used: {error}.") from error
 
 
 def infer_dates(text: pd.Series, name: str) -> pd.Series:

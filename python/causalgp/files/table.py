@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from causalgp.errors import InputError
 
@@ -19,6 +19,25 @@ _SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean"}
 _HEADER_SEARCH_ROWS = 100
 _BATCH_ROWS = 50_000
+_UNREAD_FORMATS = {
+    ".gz",
+    ".zip",
+    ".sav",
+    ".sas7bdat",
+    ".xpt",
+    ".rds",
+    ".rdata",
+    ".json",
+    ".numbers",
+    ".feather",
+}
+
+# NFKC would do this too, but would also turn 10² into 102.
+_PLAIN_CHARACTERS: dict[int, int | None] = {
+    **dict.fromkeys([*range(0x20), 0x7F], ord(" ")),  # Control characters.
+    **dict.fromkeys([0x200B, 0xFEFF]),  # Zero-width spaces.
+    **{wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)},  # Full-width ASCII.
+}
 
 NumberedRow = tuple[int, list[str]]
 
@@ -62,8 +81,8 @@ def find_column(name: str, columns: Sequence[str], kind: str = "column") -> str:
 
 
 def tidy(text: str) -> str:
-    """Remove the differences that nobody can see: spacing, zero-width marks and Unicode composition."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    """Remove the differences that mean nothing: spacing, unseen marks, width and Unicode composition."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_PLAIN_CHARACTERS).split())
 
 
 def fold(text: str) -> str:
@@ -77,6 +96,8 @@ def read_table(path: str | Path, expected: Collection[str], options: ReadOptions
         raise InputError(f"There is no file {str(path)!r}.")
     names = {fold(name) for name in expected}
     suffix = path.suffix.lower()
+    if suffix in _UNREAD_FORMATS:
+        raise InputError(f"{path.name} must first be saved as CSV, TSV, Excel, Parquet or Stata.")
     if suffix in {".parquet", ".pq", ".dta"}:
         table = Table(_read_typed(path), options)
     elif suffix in _SPREADSHEETS:
@@ -179,16 +200,17 @@ def _cell_text(cell: object, decimal: str | None) -> str:
     return str(cell)
 
 
+def _sheet_text(sheet: CalamineSheet, decimal: str | None) -> list[list[str]]:
+    return [[_cell_text(cell, decimal) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+
+
 def _read_spreadsheet(path: Path, names: set[str], options: ReadOptions) -> pd.DataFrame:
     try:
-        with CalamineWorkbook.from_path(str(path), load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             if options.sheet is not None and options.sheet not in book.sheet_names:
                 raise InputError(f"There is no sheet {options.sheet!r}. The sheets are {book.sheet_names}.")
             sheets = {
-                title: [
-                    [_cell_text(cell, options.decimal) for cell in row]
-                    for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-                ]
+                title: _sheet_text(book.get_sheet_by_name(title, load_merged_cells=False), options.decimal)
                 for title in book.sheet_names
                 if options.sheet in (None, title)
             }

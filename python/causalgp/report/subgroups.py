@@ -52,7 +52,7 @@ def _group_row(model: CMGP, name: str, label: str, members: np.ndarray, alpha: f
 
 
 def split(values: pd.Series, ranges: int) -> list[Group]:
-    """Disjoint groups that cover every row: at most `ranges` if there are many ordered values, else levels."""
+    """Disjoint groups that cover every row: at most `ranges` ranges of many ordered values, or levels."""
     ordered = values.dtype.kind in "iufMm" and values.nunique() > _MOST_LEVELS
     groups = _ranges(values, ranges) if ordered else _levels(values)
     if values.isna().any():

@@ -100,9 +100,9 @@ def cautions(analysis: Analysis) -> list[str]:
         sizes = analysis.balance["smd_weighted"].abs()
         if sizes.max() > BALANCED_SMD:
             found.append(
-                f"Weighting leaves {(sizes > BALANCED_SMD).sum()} of {len(sizes)} terms imbalanced, the worst "
-                f"being {sizes.idxmax()} at {sizes.max():.2f} standard deviations. The propensity methods may "
-                "still be confounded."
+                f"Weighting leaves {(sizes > BALANCED_SMD).sum()} of {len(sizes)} terms imbalanced (the "
+                f"worst is {sizes.idxmax()}, at {sizes.max():.2f}), so the propensity methods may still be "
+                "confounded."
             )
     ate = analysis.averages[analysis.averages["estimand"] == "ATE"]
     for check in ate[ate["method"] == DOUBLY_ROBUST].itertuples():
@@ -128,7 +128,7 @@ def assumptions(analysis: Analysis) -> list[tuple[str, str]]:
         ),
         (
             "The covariates came first.",
-            "None was affected by the treatment or by the outcome. Adjusting for one that was biases the answer.",
+            "None was affected by the treatment or the outcome: adjusting for such a column causes bias.",
         ),
         (
             "Overlap.",

@@ -59,6 +59,8 @@ AS_SAVED = {
     "spaces": CLEAN.replace(",", " , ").replace("New York", "New\xa0 York"),
     "case": CLEAN.replace("yes", "YES").replace("no", "No", 1),
     "decomposed": CLEAN.replace("ü", "u\u0308", 1),
+    "full width": CLEAN.replace("1.5", "１．５").replace("New", "Ｎｅｗ"),
+    "unseen characters": CLEAN.replace("Zürich", "Zü\u200brich\0", 1),
     "minus sign": CLEAN.replace("-2.25", "−2.25"),
     "currency": CLEAN.replace("1200.5", "$1200.5").replace(",3,", ",$3,"),
     "repeated header": CLEAN + CLEAN.splitlines()[0],
@@ -119,6 +121,7 @@ def test_a_stata_label_on_one_number_is_caught(tmp_path):
         (with_column([1.5, 2.5, "high", 4]), "row 4: 'high' is not a number"),
         (with_column(["pending"] * 9 + [1.5, 2.5]), "'pending' is not a number"),
         (with_column([f"{kg} kg" for kg in range(60, 80)]), "'60 kg' is not a plain number"),
+        (with_column([1, 2, "10²"]), "'10²' is not a number"),
         (with_column([1.5, '"2,5"', 3.5]), "decimal mark"),
         (with_column(["1,234", "2,500"], delimiter=";"), "--decimal"),
         (with_column(["01/02/2020", "03/04/2020"]), "day or month first"),
@@ -151,6 +154,8 @@ def test_options_settle_ambiguity(read):
     assert x([1, 2, "3+"], categorical=["x"]) == ["1", "2", "3+"]
     gaps = x([1.5, "high", "-999.0"], ReadOptions(missing=["High", "-999"]))
     np.testing.assert_equal(gaps, [1.5, np.nan, np.nan])
+    with pytest.raises(InputError, match="date format '%Q' cannot be used"):
+        x(["01/02/20"], ReadOptions(date_format="%Q"))
     with pytest.raises(InputError, match="--encoding"):
         read(CLEAN, encoding="cp1252")
     assert_expected(read(CLEAN, ReadOptions(encoding="cp1252"), encoding="cp1252"))
@@ -163,7 +168,7 @@ def test_labels_that_resemble_gaps_are_kept(read):
 
 def test_guesses_are_announced(read):
     with pytest.warns(CausalWarning, match="'north' as 'North'"):
-        assert read(with_column(["North", "north", "North", "South"])).data.x.nunique() == 2
+        assert read(with_column(["North", "north", "North", "North.", "South"])).data.x.nunique() == 2
     with pytest.warns(CausalWarning, match="--missing=-999"):
         read(with_column([20, 30, -999]))
 
@@ -201,6 +206,8 @@ def test_new_rows_take_the_fitted_types_and_spellings(tmp_path):
     covariates, identifiers = read_new_rows(path, columns)
     assert covariates.dropna(axis=1).to_dict("list") == {"age": [41.5, 50], "site": ["North", "01"]}
     assert identifiers.id.tolist() == ["007", "008"]
+    path.write_text("age,site,z\n40,North,True\n41,North,False\n42,North,\n")
+    np.testing.assert_array_equal(read_new_rows(path, columns)[0].z, [1, 0, np.nan])
     path.write_text("age,site,z\nold,North,1\n")
     with pytest.raises(InputError, match="'old' is not a number"):
         read_new_rows(path, columns)
