@@ -9,10 +9,15 @@ import pandas as pd
 from causalgp.errors import InputError
 from causalgp.inputs.containers import Table, as_series
 from causalgp.inputs.encoding import Encoding, covariate_tables, describe_gaps, extents, learn_encoding
-from causalgp.inputs.labels import Label, describe, label_key, learn_treatment, read_outcome, read_treatment
+from causalgp.inputs.labels import (
+    Label,
+    check_outcome_varies,
+    is_binary,
+    label_key,
+    learn_treatment,
+    read_outcome,
+)
 from causalgp.inputs.vectors import shared_index
-
-MIN_ARM_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,22 +57,6 @@ class Cohort:
         y = self.y if self.y is None else self.y[rows]
         return replace(self, y=y, t=self.t[rows], x=self.x[rows], index=self.index[rows])
 
-    def encode_like(self, Y: Any, T: Any, X: Any, W: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Encode further rows as (y, t, x), such as a partition of a table that this cohort samples.
-
-        The rows may be few, of one arm or of one outcome. A level that the sample lacked counts as missing.
-        """
-        outcome, treatment, tables, _ = _gather(Y, T, X, W)
-        y: Any = None if outcome is None else read_outcome(outcome)
-        if self.binary and y is not None and (others := np.count_nonzero((y != 0) & (y != 1))):
-            raise InputError(
-                f"{describe('outcome', self.outcome_name)} was binary at fit, "
-                f"but is neither 0 nor 1 in {others:,} of {len(y):,} further rows"
-            )
-        t = read_treatment(treatment, self.levels)
-        x = self.encoding.transform_tables(tables, strict=False)
-        return y, t, x if tables else np.empty((len(t), 0))
-
 
 def make_cohort(Y: Any, T: Any, X: Any, W: Any = None, *, treated: Any = None) -> Cohort:
     """Validate and encode a data set. Y, X and W may each be None. No row is ever dropped."""
@@ -76,25 +65,16 @@ def make_cohort(Y: Any, T: Any, X: Any, W: Any = None, *, treated: Any = None) -
     if rows == 0:
         raise InputError("The data have 0 rows")
     t, levels = learn_treatment(treatment, treated)
-    for arm, level, count in zip(("control", "treated"), levels, (rows - t.sum(), t.sum()), strict=True):
-        if count < MIN_ARM_ROWS:
-            raise InputError(
-                f"{describe('treatment', str(treatment.name))} has {count} row in the {arm} arm ({level!r}); "
-                f"each arm needs at least {MIN_ARM_ROWS}"
-            )
     y: Any = None
     if outcome is not None:
         y = read_outcome(outcome)
-        if y.min() == y.max():
-            raise InputError(
-                f"{describe('outcome', str(outcome.name))} is constant: {y[0]:g} in all {rows:,} rows"
-            )
+        check_outcome_varies(y.min(), y.max(), rows, str(outcome.name))
     encoding, x = learn_encoding(tables, rows)
     return Cohort(
         y=y,
         t=t,
         x=x,
-        binary=y is not None and bool(((y == 0) | (y == 1)).all()),
+        binary=y is not None and is_binary(y),
         index=pd.RangeIndex(rows) if index is None else index.copy(deep=True),
         indexed=index is not None,
         outcome_name="Y" if outcome is None else str(outcome.name),

@@ -43,8 +43,8 @@ class Column:
     def encoded_names(self) -> tuple[str, ...]:
         return tuple(f"{self.name}={level}" for level in self.coded_levels) or (self.name,)
 
-    def read(self, series: pd.Series, *, strict: bool) -> np.ndarray:
-        """Numbers, or positions in `levels`, with NaN for gaps. Unless `strict`, a new level is a gap."""
+    def read(self, series: pd.Series) -> np.ndarray:
+        """Numbers, or positions in `levels`, with NaN for gaps."""
         subject = f"Column {self.name!r}"
         if self.kind == "number":
             return as_numbers(series, subject)
@@ -53,7 +53,7 @@ class Column:
         codes, labels = _factorize(series, subject)
         known = {level: float(position) for position, level in enumerate(self.levels)}
         unseen = [code for code, label in enumerate(labels) if label and label not in known]
-        if unseen and strict:
+        if unseen:
             raise InputError(
                 f"{subject} has levels not seen at fit, in {np.isin(codes, unseen).sum():,} rows: "
                 f"{listing(labels[code] for code in unseen)}. "
@@ -75,18 +75,41 @@ def learn_column(series: pd.Series, name: str, position: int) -> Column:
     kind = kind_of(series, subject)
     if kind != "category":
         return Column(name, position, kind)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        codes = series.array.codes
-        used = series.dtype.categories[np.flatnonzero(np.bincount(codes[codes >= 0]))]
-        levels = list(dict.fromkeys(filter(None, map(_label, used.tolist()))))
-    else:
-        codes, labels = _factorize(series, subject)
-        _check_text_is_category(labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:], subject)
-        levels = sorted(set(filter(None, labels)))
-        _warn_of_respellings(levels, subject)
-    if not levels:
-        raise no_values(name, len(series))
-    return Column(name, position, kind, tuple(levels))
+    levels = learn_levels(count_levels(series, subject), declared_levels(series), name, len(series))
+    return Column(name, position, kind, levels)
+
+
+def declared_levels(series: pd.Series) -> tuple[str, ...]:
+    """The levels of a categorical dtype, in its order; none for plain text."""
+    return tuple(map(_label, series.dtype.categories.tolist())) if series.dtype == "category" else ()
+
+
+def count_levels(series: pd.Series, subject: str) -> Counter[str]:
+    """The rows at each level that occurs."""
+    counts = tally(*_factorize(series, subject))
+    del counts[""]
+    return counts
+
+
+def learn_levels(counts: Counter[str], declared: tuple[str, ...], name: str, rows: int) -> tuple[str, ...]:
+    """A category's levels. Unless a categorical dtype `declared` them, they are checked and sorted."""
+    if not counts:
+        raise no_values(name, rows)
+    if counts.keys() <= set(declared):
+        return tuple(level for level in dict.fromkeys(declared) if level in counts)
+    _check_text_is_category(counts, f"Column {name!r}")
+    _warn_of_respellings(sorted(counts), f"Column {name!r}")
+    return tuple(sorted(counts))
+
+
+def tally(codes: np.ndarray, labels: list[Any]) -> Counter[Any]:
+    """The rows with each label. Several codes may share a label, and the code −1 is not counted."""
+    counts: Counter[Any] = Counter()
+    for label, count in zip(
+        labels, np.bincount(codes + 1, minlength=len(labels) + 1)[1:].tolist(), strict=True
+    ):
+        counts[label] += count
+    return counts
 
 
 def no_values(name: str, rows: int) -> InputError:
@@ -176,9 +199,13 @@ def _factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[str]]:
         codes, uniques = pd.factorize(series)
     except TypeError as error:
         raise InputError(f"{subject} holds lists or other nested values; give one value per cell") from error
-    if len(uniques) > 10 * MAX_COLUMNS:  # Too many to be spellings of an acceptable set of levels.
-        raise _too_many_levels(subject, len(uniques), len(series))
+    check_level_count(subject, len(uniques), len(series))
     return codes, [_label(value) for value in uniques.tolist()]
+
+
+def check_level_count(subject: str, levels: int, rows: int) -> None:
+    if levels > 10 * MAX_COLUMNS:  # Too many to be spellings of an acceptable set of levels.
+        raise _too_many_levels(subject, levels, rows)
 
 
 def _too_many_levels(subject: str, levels: int, rows: int) -> InputError:
@@ -188,10 +215,9 @@ def _too_many_levels(subject: str, levels: int, rows: int) -> InputError:
     )
 
 
-def _check_text_is_category(labels: list[str], counts: np.ndarray, subject: str) -> None:
-    """Refuse text that is really a measurement, or an identifier. A categorical dtype skips this."""
-    text = np.array(labels, dtype=object)
-    text, counts = text[text != ""], counts[text != ""]
+def _check_text_is_category(levels: Counter[str], subject: str) -> None:
+    """Refuse text that is really a measurement, or an identifier."""
+    text, counts = np.array(list(levels), dtype=object), np.array(list(levels.values()))
     numeric = pd.notna(pd.to_numeric(text, errors="coerce"))
     many_numbers = numeric.sum() > FEW_LEVELS
     advice = "Convert it to numbers, or use astype('category') if the values are labels"

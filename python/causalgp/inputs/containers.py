@@ -98,8 +98,11 @@ def _in_memory(values: Any, role: str) -> Any:
     """Refuse lazy, sparse and oversized input from its type and length alone."""
     for method in ("collect", "compute", "toarray"):
         if hasattr(type(values), method):
-            raise InputError(f"{role} is a {type(values).__name__}; pass {role}.{method}() instead")
-    if isinstance(values, list | tuple | range) or getattr(values, "shape", ()):
+            other = ", or use CMGP.fit_partitions" if hasattr(values, "npartitions") else ""
+            raise InputError(
+                f"{role} is a lazy or sparse {type(values).__name__}; pass {role}.{method}(){other}"
+            )
+    if isinstance(values, list | tuple | range) or len(getattr(values, "shape", ())) > 0:
         check_rows(len(values), role)
     return values
 

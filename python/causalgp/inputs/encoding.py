@@ -42,11 +42,11 @@ class Block:
     def sources(self) -> tuple[str, ...]:
         return (*(column.name for column in self.columns for _ in column.encoded_names), *self.missing_counts)
 
-    def transform(self, table: Table, *, strict: bool) -> tuple[np.ndarray, dict[str, int]]:
+    def transform(self, table: Table) -> tuple[np.ndarray, dict[str, int]]:
         """The encoded rows, and the count of gaps in each covariate that has any."""
         positions = self._locate(table)
         check_encoded_shape(table.shape[0], len(self.names))
-        values = _read(self.columns, table.select(positions), len(self.means), strict=strict)
+        values = _read(self.columns, table.select(positions), len(self.means))
         gaps = _find_gaps(self.columns, values)
         return self.complete(values, gaps), _count(gaps)
 
@@ -111,7 +111,10 @@ class Encoding:
 
     def transform(self, X: Any, W: Any = None) -> np.ndarray:
         """A fresh C-ordered (m, d) matrix. Gaps are filled, and counted in a CausalWarning."""
-        return self.transform_tables(covariate_tables(self._as_row(X, "X"), self._as_row(W, "W")))
+        x, gaps = self.transform_tables(covariate_tables(self._as_row(X, "X"), self._as_row(W, "W")))
+        if gaps:
+            warn(describe_gaps(gaps))
+        return x
 
     def transform_x(self, X: Any) -> np.ndarray:
         """The first `n_x` columns of `transform`, for which W is not needed."""
@@ -126,8 +129,8 @@ class Encoding:
                 return values.to_frame().T
         return values
 
-    def transform_tables(self, tables: Mapping[str, Table], *, strict: bool = True) -> np.ndarray:
-        """As `transform`. Unless `strict`, a level not seen at fit is a gap instead of an error."""
+    def transform_tables(self, tables: Mapping[str, Table]) -> tuple[np.ndarray, dict[str, int]]:
+        """The encoded rows, and the count of gaps in each covariate that has any."""
         for role in self.blocks.keys() - tables.keys():
             raise InputError(f"The model was fitted with {role}, so {role} is needed here too")
         for role in tables.keys() - self.blocks.keys():
@@ -135,11 +138,10 @@ class Encoding:
                 raise InputError(f"{role} was given, but the model was fitted without {role}")
         if len(tables) > 1:
             shared_index(extents(tables))
-        parts = [block.transform(tables[role], strict=strict) for role, block in self.blocks.items()]
-        if counts := {name: count for _, gaps in parts for name, count in gaps.items()}:
-            warn(describe_gaps(counts))
+        parts = [block.transform(tables[role]) for role, block in self.blocks.items()]
+        counts = {name: count for _, gaps in parts for name, count in gaps.items()}
         rows = next((table.shape[0] for table in tables.values()), 0)
-        return _side_by_side([values for values, _ in parts], rows)
+        return _side_by_side([values for values, _ in parts], rows), counts
 
 
 def covariate_tables(X: Any, W: Any) -> dict[str, Table]:
@@ -165,7 +167,7 @@ def learn_encoding(tables: Mapping[str, Table], rows: int) -> tuple[Encoding, np
             _check_same(name, (tables["X"], positions["X"][name]), (tables["W"], positions["W"].pop(name)))
     data = {role: tables[role].select(list(found.values())) for role, found in positions.items() if found}
     columns = {role: _learn_columns(data[role], positions[role]) for role in data}
-    _check_size([column for group in columns.values() for column in group], rows)
+    check_size([column for group in columns.values() for column in group], rows)
     learned = {role: _learn_block(tables[role], columns[role], data[role]) for role in data}
     encoding = Encoding({role: block for role, (block, _) in learned.items()})
     check_encoded_shape(rows, len(encoding.names), ", counting the markers of missing values")
@@ -179,7 +181,7 @@ def _learn_columns(data: np.ndarray | pd.DataFrame, positions: Mapping[str, int]
     return tuple(learn_column(series, name, position) for (_, series), (name, position) in pairs)
 
 
-def _check_size(columns: Sequence[Column], rows: int) -> None:
+def check_size(columns: Sequence[Column], rows: int) -> None:
     widest = max(columns, key=lambda column: len(column.levels), default=None)
     cause = f". Column {widest.name!r} has {len(widest.levels):,} levels" if widest and widest.levels else ""
     check_encoded_shape(rows, _offsets(columns)[-1], cause)
@@ -189,7 +191,7 @@ def _learn_block(
     table: Table, columns: tuple[Column, ...], data: np.ndarray | pd.DataFrame
 ) -> tuple[Block, np.ndarray]:
     offsets = _offsets(columns)
-    values = _read(columns, data, offsets[-1], strict=True)
+    values = _read(columns, data, offsets[-1])
     gaps = _find_gaps(columns, values)
     means = np.einsum("ij->j", values) / len(values)
     for column, start, stop in zip(columns, offsets, offsets[1:], strict=False):
@@ -222,9 +224,7 @@ def _offsets(columns: Sequence[Column]) -> list[int]:
     return [0, *accumulate(len(column.coded_levels) or 1 for column in columns)]
 
 
-def _read(
-    columns: Sequence[Column], data: np.ndarray | pd.DataFrame, width: int, *, strict: bool
-) -> np.ndarray:
+def _read(columns: Sequence[Column], data: np.ndarray | pd.DataFrame, width: int) -> np.ndarray:
     """A fresh C-ordered (rows, width) matrix, with NaN for gaps."""
     out = np.empty((len(data), width))
     step = max(_CACHED_CELLS // width, 1024)
@@ -237,9 +237,7 @@ def _read(
                 out[slab] = array[slab]
             return out
     frame = pd.DataFrame(data, copy=False) if isinstance(data, np.ndarray) else data
-    read = [
-        column.read(series, strict=strict) for column, (_, series) in zip(columns, frame.items(), strict=True)
-    ]
+    read = [column.read(series) for column, (_, series) in zip(columns, frame.items(), strict=True)]
     offsets = _offsets(columns)
     for slab in slabs:
         for column, values, start, stop in zip(columns, read, offsets, offsets[1:], strict=False):

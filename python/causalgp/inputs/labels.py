@@ -1,15 +1,19 @@
 """Treatments and outcomes, as numbers or as labels."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError, listing
-from causalgp.inputs.columns import as_numbers, check_magnitude
+from causalgp.inputs.columns import as_numbers, check_magnitude, tally
 from causalgp.inputs.vectors import check_complete
 
 Label = bool | int | float | str
+
+MIN_ARM_ROWS = 2
+MAX_SPELLINGS = 1000  # More values than this are not spellings of two.
 
 # (no, yes) pairs, as `label_key` gives them. True, False, "0" and "1" all have the keys 0 and 1.
 _YES_NO: tuple[tuple[Any, Any], ...] = ((0, 1), ("no", "yes"), ("n", "y"))
@@ -41,14 +45,29 @@ def learn_treatment(series: pd.Series, treated: Any) -> tuple[np.ndarray, tuple[
     """Whether each row was treated, and the (control, treated) labels."""
     subject = describe("treatment", str(series.name))
     codes, labels = _factorize(series, subject)
-    keys = [label_key(label) for label in labels] if len(labels) <= 1000 else labels
-    spelling = dict(zip(reversed(keys), reversed(labels), strict=True))
-    if len(spelling) == 1:
-        raise InputError(f"{subject} is {labels[0]!r} in all {len(series):,} rows, so one arm has 0 rows")
-    if len(spelling) > 2:
-        counts = np.bincount(codes)
-        common = ", ".join(f"{labels[i]!r} in {counts[i]:,}" for i in np.argsort(-counts, kind="stable")[:5])
-        raise InputError(f"{subject} must have two values, but has {len(spelling):,} (rows: {common})")
+    levels = learn_arms(tally(codes, labels), subject, treated)
+    return _arms_of(labels, levels, subject)[codes], levels
+
+
+def count_treatments(series: pd.Series) -> Counter[Label]:
+    return tally(*_factorize(series, describe("treatment", str(series.name))))
+
+
+def learn_arms(counts: Counter[Label], subject: str, treated: Any) -> tuple[Label, Label]:
+    """The (control, treated) labels, given the number of rows with each spelling."""
+    spelling: dict[Any, Label] = {}
+    sizes: Counter[Any] = Counter()
+    for label, count in counts.items():
+        key = label_key(label) if len(counts) <= MAX_SPELLINGS else label
+        spelling.setdefault(key, label)
+        sizes[key] += count
+    if len(sizes) == 1:
+        raise InputError(
+            f"{subject} is {next(iter(counts))!r} in all {sizes.total():,} rows, so one arm has 0 rows"
+        )
+    if len(sizes) > 2:
+        common = ", ".join(f"{spelling[key]!r} in {count:,}" for key, count in sizes.most_common(5))
+        raise InputError(f"{subject} must have two values, but has {len(sizes):,} (rows: {common})")
     if treated is None:
         chosen = next((yes for no, yes in _EVIDENT_ARMS if spelling.keys() == {no, yes}), None)
         if chosen is None:
@@ -59,17 +78,27 @@ def learn_treatment(series: pd.Series, treated: Any) -> tuple[np.ndarray, tuple[
     elif (chosen := label_key(treated)) not in spelling:
         raise InputError(f"{subject} has the values {listing(spelling.values())}, but treated={treated!r}")
     (other,) = spelling.keys() - {chosen}
-    return np.array([key == chosen for key in keys])[codes], (spelling[other], spelling[chosen])
+    for arm, key in (("control", other), ("treated", chosen)):
+        if sizes[key] < MIN_ARM_ROWS:
+            raise InputError(
+                f"{subject} has {sizes[key]} row in the {arm} arm ({spelling[key]!r}); "
+                f"each arm needs at least {MIN_ARM_ROWS}"
+            )
+    return spelling[other], spelling[chosen]
 
 
 def read_treatment(series: pd.Series, levels: tuple[Label, Label]) -> np.ndarray:
     """Whether each row was treated, given the (control, treated) labels. One arm may be absent."""
     subject = describe("treatment", str(series.name))
     codes, labels = _factorize(series, subject)
+    return _arms_of(labels, levels, subject)[codes]
+
+
+def _arms_of(labels: list[Label], levels: tuple[Label, Label], subject: str) -> np.ndarray:
     arms = {label_key(level): bool(arm) for arm, level in enumerate(levels)}
     if others := [label for label in labels if label_key(label) not in arms]:
         raise InputError(f"{subject} must be {levels[0]!r} or {levels[1]!r}, but has {listing(others)}")
-    return np.array([arms[label_key(label)] for label in labels], dtype=bool)[codes]
+    return np.array([arms[label_key(label)] for label in labels], dtype=bool)
 
 
 def read_outcome(series: pd.Series) -> np.ndarray:
@@ -89,6 +118,15 @@ def read_outcome(series: pd.Series) -> np.ndarray:
     values = as_numbers(series, subject).copy()
     check_magnitude(values, subject)
     return values
+
+
+def check_outcome_varies(lowest: float, highest: float, rows: int, name: str) -> None:
+    if lowest == highest:
+        raise InputError(f"{describe('outcome', name)} is constant: {lowest:g} in all {rows:,} rows")
+
+
+def is_binary(y: np.ndarray) -> bool:
+    return bool(((y == 0) | (y == 1)).all())
 
 
 def _factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[Any]]:

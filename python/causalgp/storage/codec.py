@@ -101,7 +101,7 @@ class Encoder:
 
     def _attributes(self, value: Any, where: str) -> dict[str, Any]:
         if not isinstance(value, BaseEstimator):
-            names = value._fields if isinstance(value, tuple) else [field.name for field in fields(value)]
+            names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
             return {name: self.encode(getattr(value, name), f"{where}.{name}") for name in names}
         parameters = value.get_params(deep=False)
         return {

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from causalgp import CausalWarning, InputError
+from causalgp import InputError
 from causalgp.inputs import make_cohort, row_mask, row_vector
 
 T = np.array([0, 1, 1, 0, 1, 0])
@@ -152,21 +152,6 @@ def test_masks_are_not_positions_and_not_empty():
         row_mask(np.arange(6), X.index)
     with pytest.raises(InputError, match="none of the 6"):
         row_mask(T > 1, X.index)
-
-
-def test_partitions_encode_like_the_sample():
-    arm = np.where(T, "drug", "placebo")
-    cohort = make_cohort(T[::-1], arm, X, treated="drug")
-    for rows in ([1, 2], [0], []):
-        y, t, x = cohort.encode_like(T[::-1][rows], arm[rows], X.iloc[rows, ::-1])
-        for part, whole in ((y, cohort.y), (t, cohort.t), (x, cohort.x)):
-            assert_array_equal(part, whole[rows])
-    with pytest.warns(CausalWarning, match="1 in 'site'"):
-        assert_array_equal(cohort.encode_like([1], ["drug"], [[2, "new"]])[2], [[2, 0.5]])
-    with pytest.raises(InputError, match="'aspirin'"):
-        cohort.encode_like([1], ["aspirin"], X.iloc[:1])
-    with pytest.raises(InputError, match="was binary"):
-        cohort.encode_like([2], ["drug"], X.iloc[:1])
 
 
 @pytest.mark.parametrize("convert", [np.asarray, pd.DataFrame])
