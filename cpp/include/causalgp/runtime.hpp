@@ -45,6 +45,9 @@ struct Lapack {
   std::function<int(int)> swap_threads;
 };
 
+// A `swap_threads` from a BLAS's own pair of functions.
+std::function<int(int)> thread_control(int (*get)(), void (*set)(int));
+
 // Routines written with Eigen alone.
 Lapack portable_lapack();
 

@@ -69,7 +69,7 @@ auto squash(const Values& x, double centre) {
 
 class AdditiveKernel final : public FeatureKernel {
  public:
-  enum Setting { kWaves, kCentre, kLow, kHigh, kScale, kSettings };  // One row of them for each column.
+  enum Setting { kWaves, kCentre, kLow, kHigh, kScale, kTail, kSettings };  // One row of them for each column.
   static constexpr Index kMaxWaves = 64;
 
   AdditiveKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
@@ -86,7 +86,7 @@ class AdditiveKernel final : public FeatureKernel {
   Penalty penalty(const VectorView& theta) const override {
     const Vector relative = theta - initial_theta();
     Penalty penalty(theta.size());
-    for (Index c = 0; c < theta.size(); ++c) add_power_tails(penalty, c, relative[c], knob("ADD_SHAPE", 0.3), knob("ADD_TAIL", 1));
+    for (Index c = 0; c < theta.size(); ++c) add_power_tails(penalty, c, relative[c], knob("ADD_SHAPE", 0.3), settings()(c, kTail));
     return penalty;
   }
 
@@ -164,9 +164,9 @@ std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matr
   return std::make_shared<AdditiveKernel>(name, std::move(settings));
 }
 
-Matrix additive_settings(const MatrixView& x, Index waves, double amplitude) {
+Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, double tail) {
   // Wide tables get fewer waves a column, which keeps the features' cost linear and bounded.
-  constexpr Index kWaveBudget = 400;
+  const Index kWaveBudget = 20 * waves;
   Matrix settings(x.cols(), AdditiveKernel::kSettings);
   Index curved = 0;
   for (Index c = 0; c < x.cols(); ++c) {
@@ -178,12 +178,17 @@ Matrix additive_settings(const MatrixView& x, Index waves, double amplitude) {
     const bool bends = levels > 2 && ends[1] > ends[0];
     curved += bends ? 1 : 0;
     settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), centre, ends[0], ends[1],
-        amplitude / std::sqrt(static_cast<double>(x.cols()));
+        amplitude / std::sqrt(static_cast<double>(x.cols())), tail;
   }
   const Index affordable = kWaveBudget / std::max<Index>(curved, 1);
   settings.col(AdditiveKernel::kWaves) =
       settings.col(AdditiveKernel::kWaves).cwiseMin(static_cast<double>(affordable));
   return settings;
+}
+
+bool have_same_features(const Kernel& a, const Kernel& b) {
+  return a.name() == "additive" && b.name() == "additive" && a.settings().rows() == b.settings().rows() &&
+         a.settings().leftCols(AdditiveKernel::kScale) == b.settings().leftCols(AdditiveKernel::kScale);
 }
 
 std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings) {

@@ -12,8 +12,11 @@ namespace causalgp {
 std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matrix settings);
 
 // Settings for the standardised columns x, with at most `waves` waves a column and a prior that puts the
-// sum's standard deviation near `amplitude`.
-Matrix additive_settings(const MatrixView& x, Index waves, double amplitude);
+// sum's standard deviation near `amplitude`. The larger `tail`, the more evidence a column needs to exceed its share.
+Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, double tail);
+
+// Whether both are additive kernels that differ only in their priors.
+bool have_same_features(const Kernel& a, const Kernel& b);
 
 // Σ_j scale_j² term_j(x) term_j(x′), without parameters.
 std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings);

@@ -1,6 +1,8 @@
 // A product of a few one-column factors: a line, a threshold, a hinge or an interaction of them.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <tuple>
 #include <vector>
 
@@ -18,12 +20,24 @@ struct Factor {
   bool is_step() const { return shape == Shape::kAbove || shape == Shape::kBelow; }
   auto key() const { return std::tie(column, shape, knot); }
   bool operator<(const Factor& other) const { return key() < other.key(); }
+  bool operator==(const Factor& other) const { return key() == other.key(); }
+
+  // The same knot, facing the other way.
+  Factor complement() const {
+    constexpr std::array kOpposite{Shape::kLine, Shape::kBelow, Shape::kAbove, Shape::kFall, Shape::kRise};
+    return {column, kOpposite[static_cast<std::size_t>(shape)], knot};
+  }
 };
 
 constexpr std::size_t kMaxFactors = 3;
 
-// The empty product is the constant 1.
+// Factors in ascending order. The empty product is the constant 1.
 using Term = std::vector<Factor>;
+
+inline Term with_factor(Term term, const Factor& factor) {
+  term.insert(std::upper_bound(term.begin(), term.end(), factor), factor);
+  return term;
+}
 
 inline Vector term_values(const Term& term, const MatrixView& x) {
   Vector values = Vector::Ones(x.rows());
@@ -33,11 +47,11 @@ inline Vector term_values(const Term& term, const MatrixView& x) {
       case Factor::Shape::kLine:
         values.array() *= shifted;
         break;
-      case Factor::Shape::kAbove:
-        values.array() *= (shifted > 0).cast<double>();
+      case Factor::Shape::kAbove:  // Eigen vectorises this clamp, and not a comparison.
+        values.array() *= (shifted * 1e300).max(0.0).min(1.0);
         break;
       case Factor::Shape::kBelow:
-        values.array() *= (shifted <= 0).cast<double>();
+        values.array() *= 1 - (shifted * 1e300).max(0.0).min(1.0);
         break;
       case Factor::Shape::kRise:
         values.array() *= shifted.max(0.0);

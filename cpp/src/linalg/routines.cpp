@@ -27,6 +27,14 @@ Lapack& active_routines() {
 
 }  // namespace
 
+std::function<int(int)> thread_control(int (*get)(), void (*set)(int)) {
+  return [get, set](int threads) {
+    const int previous = get();
+    set(threads);
+    return previous;
+  };
+}
+
 Lapack default_lapack() {
 #ifdef CAUSALGP_SYSTEM_LAPACK
   Lapack system{dgemm_, dsyrk_, dtrmm_, dtrsm_, dpotrf_, {}};
@@ -35,12 +43,7 @@ Lapack default_lapack() {
                                        std::pair{"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"}}) {
     const auto get = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, getter));
     const auto set = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, setter));
-    if (get == nullptr || set == nullptr) continue;
-    system.swap_threads = [get, set](int threads) {
-      const int previous = get();
-      set(threads);
-      return previous;
-    };
+    if (get != nullptr && set != nullptr) system.swap_threads = thread_control(get, set);
   }
   return system;
 #else

@@ -1,0 +1,175 @@
+// causalgp._core: converts arrays for causalgp/model.hpp, and releases the GIL around it.
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cstring>
+
+#include "causalgp/model.hpp"
+#include "causalgp/runtime.hpp"
+
+namespace py = pybind11;
+using namespace causalgp;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+// Runs `work` without the GIL. Ctrl-C stops it, and `progress`, unless None, hears the count of evaluations.
+template <typename Work>
+auto interruptibly(int threads, const Work& work, const py::object& progress = py::none()) {
+  const py::gil_scoped_release release;
+  const Execution execution(threads, [&progress](int evaluations) {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(evaluations);
+  });
+  return work();
+}
+
+// A method as a function that also takes the number of threads.
+template <typename Result, typename... Arguments>
+auto threaded(Result (Model::*method)(Arguments...) const) {
+  return [method](const Model& model, Arguments... arguments, int threads) {
+    return interruptibly(threads, [&] { return (model.*method)(arguments...); });
+  };
+}
+
+template <typename Routine>
+void take_routine(const py::dict& capsules, const char* name, Routine& routine) {
+  const py::capsule capsule = capsules[name];
+  if (std::strstr(capsule.name(), ", int *") == nullptr) {
+    throw py::import_error("causalgp needs a SciPy whose BLAS takes 32-bit integers");
+  }
+  routine = reinterpret_cast<Routine>(capsule.get_pointer());
+}
+
+void use_capsules(const py::dict& capsules, std::uintptr_t get_threads, std::uintptr_t set_threads) {
+  Lapack routines;
+  take_routine(capsules, "dgemm", routines.gemm);
+  take_routine(capsules, "dsyrk", routines.syrk);
+  take_routine(capsules, "dtrmm", routines.trmm);
+  take_routine(capsules, "dtrsm", routines.trsm);
+  take_routine(capsules, "dpotrf", routines.potrf);
+  if (get_threads != 0) {
+    // NOLINTBEGIN(performance-no-int-to-ptr): ctypes gives addresses as integers.
+    routines.swap_threads = thread_control(reinterpret_cast<int (*)()>(get_threads), reinterpret_cast<void (*)(int)>(set_threads));
+    // NOLINTEND(performance-no-int-to-ptr)
+  }
+  use_lapack(std::move(routines));
+}
+
+Model fit(const Table& x, const VectorView& treatment, const VectorView& y, Options options,
+          const py::object& optimizer, int threads, const py::object& progress) {
+  if (!optimizer.is_none()) {
+    options.optimizer = [&optimizer](Objective& objective, const Vector& start) {
+      const py::gil_scoped_acquire acquire;
+      const py::object lent = py::cast(objective, py::return_value_policy::reference);
+      auto [theta, history] = optimizer(lent, start).cast<std::pair<Vector, std::vector<double>>>();
+      return Minimum{std::move(theta), std::move(history), true};
+    };
+  }
+  return interruptibly(threads, [&] { return Model::fit(x, treatment, y, options); }, progress);
+}
+
+Model from_bytes(const py::bytes& bytes) {
+  const std::string_view view = bytes;
+  return interruptibly(0, [&] { return Model::from_bytes(view); });
+}
+
+void bind_objective(py::module_& module) {
+  py::class_<Objective>(module, "Objective")
+      .def(py::init([](const Table& x, const VectorView& treatment, const VectorView& y, const std::string& kernel,
+                       double evidence, double risk, double prior) {
+        return interruptibly(0, [&] { return make_objective(x, treatment, y, kernel, {evidence, risk, prior}); });
+      }))
+      .def("evaluate",
+           [](Objective& objective, const VectorView& theta, int threads) {
+             Evaluation at = interruptibly(threads, [&] { return objective(theta); });
+             return std::pair(at.value, std::move(at.gradient));
+           })
+      .def("minimize",
+           [](Objective& objective, const VectorView& start, int max_evaluations, bool precondition, int threads) {
+             Minimum minimum = interruptibly(threads, [&] { return minimize(objective, start, {max_evaluations, 0, precondition}); });
+             return std::pair(std::move(minimum.theta), std::move(minimum.history));
+           })
+      .def("posterior",
+           [](Objective& objective, const Vector& theta, const Matrix& x) {
+             const ExactPosterior posterior(objective.covariance(), theta, objective.blocks()[0]);
+             return std::pair(posterior.mean(x), posterior.variance(x, {-1, 1}));
+           })
+      .def("observations",
+           [](Objective& objective) {
+             const Observations& data = objective.blocks()[0];
+             return std::tuple(data.x, data.y, data.controls);
+           })
+      .def_property_readonly("rows", &Objective::rows)
+      .def_property_readonly("initial_theta", [](const Objective& o) { return o.covariance().initial_theta(); })
+      .def_property_readonly("kinds", [](const Objective& objective) {
+        std::vector<int> kinds;
+        for (const ParameterKind kind : objective.covariance().kinds()) kinds.push_back(static_cast<int>(kind));
+        return kinds;
+      });
+}
+
+void bind_values(py::module_& module) {
+  py::enum_<Tuning>(module, "Tuning").value("auto", Tuning::kAuto).value("risk", Tuning::kRisk).value("evidence", Tuning::kEvidence);
+  py::enum_<Inference>(module, "Inference")
+      .value("auto", Inference::kAuto)
+      .value("exact", Inference::kExact)
+      .value("approximate", Inference::kApproximate);
+  py::class_<Options>(module, "Options")
+      .def(py::init([](std::string kernel, Tuning objective, Inference inference, int max_evaluations,
+                       std::uint64_t seed, Index total_rows) {
+        return Options{std::move(kernel), objective, inference, max_evaluations, seed, {}, total_rows};
+      }));
+  py::class_<Effects>(module, "Effects")
+      .def_readwrite("outcomes", &Effects::outcomes)
+      .def_readwrite("effect", &Effects::effect)
+      .def_readwrite("lower", &Effects::lower)
+      .def_readwrite("upper", &Effects::upper)
+      .def_readwrite("probability_positive", &Effects::probability_positive);
+  py::class_<Moments>(module, "Moments").def_readonly("mean", &Moments::mean).def_readonly("covariance", &Moments::covariance);
+  py::class_<FitSummary>(module, "FitSummary")
+      .def_readonly("structures", &FitSummary::structures)
+      .def_readonly("weights", &FitSummary::weights)
+      .def_readonly("history", &FitSummary::history)
+      .def_readonly("converged", &FitSummary::converged)
+      .def_readonly("jitter", &FitSummary::jitter);
+}
+
+void bind_model(py::module_& module) {
+  const auto to_bytes = [](const Model& model) { return py::bytes(model.to_bytes()); };
+  py::class_<Model>(module, "Model")
+      .def_static("fit", &fit)
+      .def("potential_outcomes", threaded(&Model::potential_outcomes))
+      .def("effects", threaded(&Model::effects))
+      .def("outcome_sums", threaded(&Model::outcome_sums))
+      .def("effect_draws", threaded(&Model::effect_draws))
+      .def("outside_overlap", threaded(&Model::outside_overlap))
+      .def("summarize", threaded(&Model::summarize))
+      .def("updated", threaded(&Model::updated))
+      .def_property_readonly("passes", &Model::passes)
+      .def_property_readonly("is_exact", &Model::is_exact)
+      .def_property_readonly("summary", &Model::summary)
+      .def("to_bytes", to_bytes)
+      .def_static("from_bytes", &from_bytes)
+      .def(py::pickle(to_bytes, &from_bytes));
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+      py::set_error(py::module_::import("causalgp.errors").attr("InputError"), error.what());
+    }
+  });
+  module.attr("PILOT_ROWS") = kPilotRows;
+  module.def("use_capsules", &use_capsules);
+  bind_objective(module);
+  bind_values(module);
+  bind_model(module);
+  py::module_::import("causalgp._blas").attr("install")(module.attr("use_capsules"));
+}

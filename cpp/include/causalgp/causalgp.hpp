@@ -1,0 +1,7 @@
+// The whole library.
+#pragma once
+
+#include "causalgp/matching.hpp"
+#include "causalgp/model.hpp"
+#include "causalgp/posterior.hpp"
+#include "causalgp/runtime.hpp"

@@ -1,0 +1,155 @@
+#include "model/structures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <sstream>
+#include <utility>
+
+#include "kernels/features.hpp"
+#include "knob.hpp"
+#include "linalg/dense.hpp"
+
+namespace causalgp {
+namespace {
+
+constexpr std::array kComponents{"rbf",    "matern32", "matern52",   "index", "additive",
+                                 "effect", "terms",    "propensity", "lmc",   "separate"};
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text + separator);
+  for (std::string part; std::getline(stream, part, separator);) {
+    part.erase(std::remove(part.begin(), part.end(), ' '), part.end());
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+PairMatrix pattern_of(Arms arms) {
+  const Pair acts(acts_in(arms, 0) ? 1 : 0, acts_in(arms, 1) ? 1 : 0);
+  return acts * acts.transpose();
+}
+
+const char* text_knob(const char* name, const char* fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? text : fallback;
+}
+
+}  // namespace
+
+std::vector<std::string> parse_structures(const std::string& kernel, bool exact) {
+  if (kernel == "auto") {
+    return split(exact ? text_knob("EXACT", "propensity+terms+additive+effect+matern52,propensity+additive+effect+matern52,propensity+index+matern52")
+                       : text_knob("APPROX", "propensity+terms+additive+effect+index+matern52"), ',');
+  }
+  const std::vector<std::string> structures = split(kernel, ',');
+  for (const std::string& structure : structures) {
+    for (const std::string& name : split(structure, '+')) {
+      if (std::find(kComponents.begin(), kComponents.end(), name) != kComponents.end()) continue;
+      std::string message = "kernel has no component '" + name + "'; use 'auto', or a sum of:";
+      for (const char* known : kComponents) message.append(" ").append(known);
+      throw InputError(message);
+    }
+  }
+  if (!exact && structures.size() > 1) throw InputError("an average of structures needs exact inference");
+  return structures;
+}
+
+bool has_component(const std::string& structure, const std::string& component) {
+  const std::vector<std::string> names = split(structure, '+');
+  return std::find(names.begin(), names.end(), component) != names.end();
+}
+
+StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Regression terms)
+    : data_(std::move(data)), binary_(binary), rows_(rows), terms_(std::move(terms)), columns_(data_.x.cols() - 1) {
+  Matrix x = data_.x.leftCols(columns_);
+  Vector y = data_.y;
+  for (int arm = 0; arm < 2; ++arm) {
+    auto own = x.middleRows(data_.start(arm), data_.count(arm));
+    own.rowwise() -= own.colwise().mean().eval();
+  }
+  const Vector root = data_.noise.cwiseSqrt().cwiseInverse();
+  x = root.asDiagonal() * x;
+  Matrix gram = Matrix::Identity(columns_, columns_) * static_cast<double>(columns_);
+  add_gram(1, x, Op::kTransposed, gram);
+  slopes_ = x.transpose() * root.cwiseProduct(y);
+  solve_cholesky(jittered_cholesky(std::move(gram)), slopes_);
+  const Vector residual = terms_.empty() ? Vector(y - x * slopes_) : Vector(y - fitted_values(terms_, data_.x, data_.controls));
+  for (int arm = 0; arm < 2; ++arm) {
+    // A few rows of unit size steady the estimates in a small arm.
+    const auto size = [&](const Vector& values) {
+      const double sum = values.segment(data_.start(arm), data_.count(arm)).squaredNorm();
+      return std::sqrt((sum + (5 * values.squaredNorm() / static_cast<double>(values.size()))) /
+                       static_cast<double>(data_.count(arm) + 5)) + 0.003;
+    };
+    outcome_sd_[arm] = binary_ ? 0.6 : size(y);
+    noise_sd_[arm] = binary_ ? 1 : size(residual);
+  }
+}
+
+// `share` scales the amplitude of a component that only mops up after others.
+void StructureFactory::add_component(const std::string& name, double share,
+                                     std::vector<Component>& components) const {
+  const auto width = static_cast<double>(columns_);
+  const Vector lengths = Vector::Constant(columns_, std::log(knob("ARD_START", 0.5) / std::sqrt(width + 4)));
+  const auto rows = static_cast<double>(rows_);
+  if (name == "lmc") {
+    // Each kernel starts nearly all in one arm, as in the paper's eq. 12.
+    for (const Pair& lean : {Pair(1, 0.3), Pair(0.3, 1)}) {
+      components.push_back({Coupling::free(outcome_sd_.cwiseProduct(lean), 0.5), make_kernel("rbf", lengths)});
+    }
+  } else if (name == "separate") {
+    for (int arm = 0; arm < 2; ++arm) {
+      components.push_back({{pattern_of(static_cast<Arms>(arm)), Vector::Constant(1, std::log(outcome_sd_[arm]))},
+                            make_kernel("rbf", lengths)});
+    }
+  } else if (name == "additive" || name == "effect") {
+    const bool shared = name == "additive";
+    const auto waves = static_cast<Index>(std::clamp(knob("WAVES", 0.8) * std::cbrt(rows), 4.0, 24.0));
+    const double resolution = noise_sd_[1] * std::sqrt(std::min(1.0, 1000 / rows));
+    const double amplitude = shared ? share * knob("ADD_AMP", 0.5) * outcome_sd_.minCoeff() : knob("EFF_AMP", 0.15) * resolution;
+    const Matrix settings = additive_settings(data_.x.leftCols(columns_), waves, amplitude, shared ? knob("ADD_TAIL", 1) : knob("EFF_TAIL", 2));
+    components.push_back({{pattern_of(shared ? Arms::kBoth : Arms::kTreated), Vector::Zero(knob("ADD_GLOBAL", 1) > 0 ? 1 : 0)}, make_kernel("additive", settings)});
+  } else if (name == "index") {
+    Vector start(columns_ + 1);
+    start << std::log(knob("IX_START", 0.4)), (slopes_.array() + 1e-9).matrix().normalized();
+    components.push_back({Coupling::free(share * knob("IX_AMP", 1.5) * outcome_sd_, knob("IX_RHO", 0.9)), make_kernel(name, start)});
+  } else if (name != "terms" && name != "propensity") {
+    components.push_back({Coupling::free(share * outcome_sd_, knob("RHO", 0.95)), make_kernel(name, lengths)});
+  }
+}
+
+Covariance StructureFactory::make(const std::string& structure) const {
+  // Centring an arm on its own mean is biased under confounding, so each arm's level stays free.
+  constexpr double kLevelSd = 2;
+  const bool separate = has_component(structure, "separate");
+  Regression fixed{{{}, separate ? Arms::kControl : Arms::kBoth, kLevelSd}, {{}, Arms::kTreated, binary_ ? 1 : kLevelSd}};
+  // Shrinking the outcome's dependence on the propensity would pass that dependence off as an effect.
+  if (has_component(structure, "propensity")) fixed.push_back({{{columns_}}, Arms::kBoth, knob("PS_SD", 1) * noise_sd_.mean()});
+  const bool searched = has_component(structure, "terms");
+  for (const Regressor& regressor : terms_) {
+    if (searched && !regressor.term.empty()) fixed.push_back(regressor);
+  }
+
+  std::vector<Component> components;
+  for (const Arms arms : {Arms::kBoth, Arms::kControl, Arms::kTreated}) {
+    std::vector<Term> terms;
+    std::vector<double> scales;
+    for (const Regressor& regressor : fixed) {
+      if (regressor.arms != arms) continue;
+      terms.push_back(regressor.term);
+      scales.push_back(std::abs(regressor.coefficient) * (regressor.term.empty() ? 1 : knob("TERM_SCALE", 1)));
+    }
+    if (!terms.empty()) components.push_back({{pattern_of(arms), {}}, make_kernel("terms", terms_settings(terms, scales))});
+  }
+  bool first = !searched;
+  for (const std::string& name : split(structure, '+')) {
+    if (name == "terms" || name == "propensity") continue;
+    add_component(name, first ? 1 : (searched ? knob("SHARE_T", 0.15) : knob("SHARE", 0.3)), components);
+    first = false;
+  }
+  return {std::move(components), binary_ ? Vector() : Vector(noise_sd_.array().log())};
+}
+
+}  // namespace causalgp

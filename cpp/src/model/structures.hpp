@@ -1,0 +1,37 @@
+// Named prior structures, with starting values suited to the data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "search/regression.hpp"
+
+namespace causalgp {
+
+// The structures that an Options::kernel names. Throws if it names an unknown one.
+std::vector<std::string> parse_structures(const std::string& kernel, bool exact);
+
+bool has_component(const std::string& structure, const std::string& component);
+
+// What all structures of one fit start from. `data` ends in the propensity column.
+class StructureFactory {
+ public:
+  // `rows` is the number that the posterior will see. `terms` serves the component of that name.
+  StructureFactory(Observations data, bool binary, Index rows, Regression terms);
+
+  Covariance make(const std::string& structure) const;
+
+ private:
+  void add_component(const std::string& name, double share, std::vector<Component>& components) const;
+
+  Observations data_;
+  bool binary_;
+  Index rows_;
+  Regression terms_;
+  Index columns_;
+  Vector slopes_;  // Of a ridge regression.
+  Pair outcome_sd_;
+  Pair noise_sd_;
+};
+
+}  // namespace causalgp

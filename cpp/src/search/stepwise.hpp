@@ -1,0 +1,26 @@
+// Chooses regressors from a pool of terms by adding, dropping and swapping.
+#pragma once
+
+#include <vector>
+
+#include "search/regression.hpp"
+
+namespace causalgp {
+
+// A weighted least-squares problem. The weights are inverse variances, so half a sum of squares is in nats.
+struct WorkingProblem {
+  Vector target;
+  Vector weight;
+};
+
+struct Selection {
+  Regression regression;
+  double optimism = 0;  // The nats by which choosing the terms is expected to have flattered their fit.
+};
+
+// Minimises half the sum of squares plus each regressor's cost, from `start`, whose terms must be in the
+// pool. Its constant terms always stay.
+Selection select_terms(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
+                       const Vector& costs, const Regression& start);
+
+}  // namespace causalgp
