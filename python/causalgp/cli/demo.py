@@ -7,7 +7,7 @@ from causalgp.cli import options
 # With these, the propensity model is that of Hernán and Robins, "Causal Inference: What If", program 12.2.
 _TEXTBOOK_SQUARES = ("age", "smokeintensity", "smokeyrs", "wt71")
 _OUTCOMES = {
-    "weight": ("wt82_71", "Does quitting smoking change weight?", "weight gain from 1971 to 1982", "kg"),
+    "weight": ("wt82_71", "Does quitting smoking change weight?", "weight in 1982", "kg"),
     "death": ("death", "Does quitting smoking change the risk of death?", "death by 1992", None),
 }
 

@@ -13,7 +13,6 @@ from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
 from causalgp.inputs import make_cohort
 from causalgp.report.effects import estimate_row
-from causalgp.report.notes import collected_notes
 
 GP = "Gaussian process"
 DOUBLY_ROBUST = "Doubly robust (AIPW)"
@@ -59,8 +58,7 @@ class Comparison:
             from causalgp.neural import BalancingNet
 
             self._network = BalancingNet(random_state=random_state)
-        with collected_notes():  # Each method repeats them.
-            self.score = propensity.propensity_score(self._t, X=terms, random_state=random_state)
+        self.score = propensity.propensity_score(self._t, X=terms, random_state=random_state)
         self.weights: dict[str, np.ndarray] = {}  # "weighted" and "matched", once their steps have succeeded.
 
     def steps(self, model: CMGP) -> dict[str, Callable[[], Estimate]]:

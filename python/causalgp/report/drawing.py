@@ -1,6 +1,7 @@
 """What the plots share: colours, axes, and labels that stay text."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 # Told apart with any common colour blindness.
-BLUE, ORANGE, GREY, INK = "#1f6aa5", "#d9730d", "#8a929b", "#1d2733"
+BLUE, PALE_BLUE, ORANGE, GREY, INK = "#1f6aa5", "#a9c8e2", "#d9730d", "#8a929b", "#1d2733"
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")  # SVG cannot hold them.
 
@@ -19,6 +20,11 @@ def literal(text: object, width: int = 60) -> str:
     if len(plain) > width:
         plain = f"{plain[: width // 2]}…{plain[1 - width // 2 :]}"
     return plain.replace("$", r"\$")
+
+
+def wrapped(text: str, width: int) -> str:
+    """As `literal`, on up to three lines."""
+    return "\n".join(map(literal, textwrap.wrap(text, width, max_lines=3, placeholder="…")))
 
 
 def prepared(ax: Axes | None) -> Axes:

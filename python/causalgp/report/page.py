@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from causalgp import __version__
 from causalgp.report import plots, units, wording
@@ -81,7 +83,8 @@ def _images(analysis: Analysis) -> dict[str, str]:
 
 def _image(analysis: Analysis, height: float, panels: Sequence[Callable[..., object]], share_y: bool) -> str:
     """The panels, two to a row, as the address of an SVG image."""
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(_WIDTH, height), dpi=72)
+    canvas = FigureCanvasSVG(figure)
     shape = (len(panels) + 1) // 2, min(len(panels), 2)
     for position, draw in enumerate(panels):
         shared = figure.axes[0] if share_y and position else None
@@ -89,17 +92,21 @@ def _image(analysis: Analysis, height: float, panels: Sequence[Callable[..., obj
         draw(analysis, ax)
         if share_y and position % 2:
             ax.set_ylabel("")
+    ConstrainedLayoutEngine().execute(figure)  # Left to savefig, this would draw everything twice.
     svg = BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    canvas.print_svg(svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
 
 
 def _method_notes(analysis: Analysis) -> dict[str, list[str]]:
-    """Each distinct note, with the estimates that it applies to."""
-    notes: dict[str, list[str]] = {}
+    """The notes by the estimates that they apply to, each note once."""
+    estimates: dict[str, list[str]] = {}
     for row in analysis.averages.itertuples():
         for note in row.notes:
-            notes.setdefault(note, []).append(f"{row.method}, {row.estimand}")
+            estimates.setdefault(note, []).append(f"{row.method}, {row.estimand}")
+    notes: dict[str, list[str]] = {}
+    for note, names in estimates.items():
+        notes.setdefault("; ".join(names), []).append(note)
     return notes
 
 

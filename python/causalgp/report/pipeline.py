@@ -74,8 +74,8 @@ def analyze(
     model = CMGP(random_state=random_state) if model is None else clone(model)
     if treated is not None:
         model.set_params(treated=treated)
-    comparison = Comparison(y, t, x, score_terms(x, squares), model.treated, network, random_state)
     with collected_notes() as fit_notes:
+        comparison = Comparison(y, t, x, score_terms(x, squares), model.treated, network, random_state)
         cohort = model.fit(y, t, X=x).cohort_
         average, drivers = model.average_effect(), model.drivers()
     if not used.all():

@@ -14,11 +14,13 @@ from causalgp.report.drawing import (
     GREY,
     INK,
     ORANGE,
+    PALE_BLUE,
     evenly_spaced,
     interval_rows,
     label_rows,
     literal,
     prepared,
+    wrapped,
 )
 from causalgp.report.heterogeneity import Heterogeneity
 from causalgp.report.units import level
@@ -26,10 +28,12 @@ from causalgp.report.wording import BALANCED_SMD
 
 LOVE_TERMS = 30
 _MOST_POINTS = 400
+_MOST_INTERVALS = 200
+_CHARACTERS_ACROSS = 50  # Of small text, in half the page's width.
 _HEADINGS = {
     "ATE": "All rows (ATE)",
     "ATT": "Treated rows (ATT)",
-    "ATO": "Where the arms overlap (ATO)",
+    "ATO": "Overlapping rows (ATO)",
     "none": "Not adjusted",
 }
 
@@ -84,16 +88,16 @@ def forest(analysis: Analysis, ax: Axes | None = None) -> Axes:
 def sorted_effects(analysis: Analysis, ax: Axes | None = None) -> Axes:
     """Each fitted row's effect and interval, from the lowest to the highest."""
     ax, effects = prepared(ax), analysis.fitted_effects.sort_values("effect")
-    ranks = evenly_spaced(len(effects), _MOST_POINTS)
+    ranks = evenly_spaced(len(effects), _MOST_INTERVALS)
     position, shown = ranks / (len(effects) - 1), _shown(analysis, effects.iloc[ranks])
     flagged = effects["outside_overlap"].to_numpy()[ranks]
     for rows, colour, label in (
-        (~flagged, BLUE, f"{level(analysis.alpha)} interval"),
+        (~flagged, PALE_BLUE, f"{level(analysis.alpha)} interval"),
         (flagged, ORANGE, "Outside overlap"),
     ):
         if rows.any():
             bounds = shown["lower"][rows], shown["upper"][rows]
-            ax.vlines(position[rows], *bounds, color=colour, alpha=0.3, linewidth=1.2, label=label)
+            ax.vlines(position[rows], *bounds, color=colour, linewidth=1.3, label=label)
     ax.plot(position, shown["effect"], color=BLUE, linewidth=2, label="Estimate")
     _reference_lines(analysis, ax)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -116,9 +120,8 @@ def driver(analysis: Analysis, ax: Axes | None = None, *, name: str | None = Non
         _scatter_rows(analysis, ax, name)
     else:
         position = np.arange(len(groups))
-        labels = [literal(label, 20) for label in groups["group"]]
-        crowded = len(labels) * max(map(len, labels)) > 36
-        ax.set_xticks(position, labels, rotation=25 * crowded, ha="right" if crowded else "center")
+        width = _CHARACTERS_ACROSS // len(groups)
+        ax.set_xticks(position, [wrapped(label, width) for label in groups["group"]], fontsize="small")
         ax.set_xlim(-0.5, len(groups) - 0.5)
     shown = _shown(analysis, groups)
     ax.vlines(position, shown["lower"], shown["upper"], color=BLUE, linewidth=1.8, zorder=3)

@@ -149,4 +149,4 @@ def test_the_demo_reproduces_the_textbook(tmp_path, capsys):
     assert averages["Weighting (IPTW)", "ATE"] == pytest.approx(3.44, abs=0.005)
     assert 2.4 < summary["average_effect"]["effect"] < 4.5  # The textbook's interval.
     assert summary["skipped"] == {}
-    assert "quitting smoking raises weight gain" in capsys.readouterr().out
+    assert "quitting smoking raises weight in 1982" in capsys.readouterr().out
