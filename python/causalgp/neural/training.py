@@ -10,6 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
 from causalgp.errors import InputError
+from causalgp.neural.adam import Adam
 from causalgp.neural.cost import Batch, Cost
 from causalgp.neural.network import Architecture, Network
 
@@ -101,7 +102,7 @@ def train(
     weights = initial.clone().requires_grad_()
     averaged, best = initial.clone(), initial
     decay = architecture.matrix_mask().to(initial) * (schedule.weight_decay / batches.training_rows)
-    optimizer = torch.optim.Adam([weights], schedule.learning_rate, betas=(0.9, 0.99), fused=True)
+    optimizer = Adam(weights, schedule.learning_rate)
     error_weights = [1.0, 1.0]
     best_scores, scores = initial.new_full((len(initial),), math.inf), []
     record, record_step = math.inf, 0
@@ -112,8 +113,7 @@ def train(
         if schedule.sparsity:
             norms = (network.input_matrix.square().sum(2) + 1e-8).sqrt()
             total = total + schedule.sparsity / batches.training_rows * (norms + _SPARSITY_OFFSET).log().sum()
-        weights.grad = torch.autograd.grad(total, weights)[0].addcmul_(weights.detach(), decay)
-        optimizer.step()
+        optimizer.step(torch.autograd.grad(total, weights)[0].addcmul_(weights.detach(), decay))
         averaged.lerp_(weights.detach(), max(_AVERAGING_RATE, 2 / (step + 1)))
         if step % _STEPS_PER_CHECK and step < schedule.max_steps:
             continue
