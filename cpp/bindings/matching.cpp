@@ -74,4 +74,12 @@ PYBIND11_MODULE(_matching, module) {
         });
       },
       py::arg("focal"), py::arg("candidates"), py::arg("multiplicity"), py::arg("ratio"), py::arg("caliper"));
+  module.def(
+      "ks_distances",
+      [](const Array<double>& values, const Array<double>& masses) {
+        if (masses.size() != 2 * values.size()) throw py::value_error("each value needs two masses");
+        const py::gil_scoped_release release;
+        return matching::ks_distances(values.data(), masses.data(), values.size());
+      },
+      py::arg("values"), py::arg("masses"));
 }

@@ -1,6 +1,8 @@
-// Nearest-neighbour matching, on a score or in Euclidean space, in memory linear in the rows.
+// Nearest-neighbour matching, on a score or in Euclidean space, in memory linear in the rows, and the
+// distance between distributions by which its balance is judged.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -41,5 +43,9 @@ Links match_greedily(const Rows& focal, const Rows& candidates, const Options& o
 // as near as the last of them, up to rounding. Links are sorted by focal row, then distance, then candidate.
 Links match_nearest(const Rows& focal, const Rows& candidates, const std::int64_t* multiplicity,
                     const Options& options);
+
+// The largest gap between two groups' distribution functions of `values` (count,), under two weightings.
+// Each column of `masses` (count, 2), row-major, sums to 1 over one group and to -1 over the other.
+std::array<double, 2> ks_distances(const double* values, const double* masses, std::int64_t count);
 
 }  // namespace causalgp::matching

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace causalgp::matching {
 namespace {
@@ -15,16 +16,41 @@ std::int64_t follow(std::vector<std::int64_t>& next, std::int64_t position) {
   return position;
 }
 
+constexpr std::int64_t kRowsPerBucket = 8;
+
+std::int64_t last_bucketed_stratum(const Rows& rows) {
+  if (!rows.stratum || rows.count == 0) return 0;
+  return std::clamp<std::int64_t>(*std::max_element(rows.stratum, rows.stratum + rows.count), 0, rows.count);
+}
+
 }  // namespace
 
 ScoreLine::ScoreLine(const Rows& candidates, double caliper)
-    : caliper_(caliper), entries_(candidates.count + 2, {0, kInfinity, -1}), free_below_(entries_.size()) {
-  for (std::int64_t row = 0; row < candidates.count; ++row) {
-    entries_[row + 1] = {stratum_of(candidates, row), candidates.score[row], row};
+    : caliper_(caliper),
+      last_stratum_(last_bucketed_stratum(candidates)),
+      grid_(candidates.score, candidates.count, candidates.count / kRowsPerBucket / (last_stratum_ + 1) + 1),
+      bucket_starts_((last_stratum_ + 1) * grid_.size() + 1),
+      entries_(candidates.count + 2, {0, kInfinity, -1}),
+      free_below_(entries_.size()) {
+  const auto entry_of = [&](std::int64_t row) {
+    return Entry{stratum_of(candidates, row), candidates.score[row], row};
+  };
+  // A counting sort into buckets, which fills each from its end and leaves the first sentinel alone.
+  bucket_starts_[0] = 1;
+  for (std::int64_t row = 0; row < candidates.count; ++row) ++bucket_starts_[bucket(entry_of(row))];
+  std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
+  for (std::int64_t row = candidates.count - 1; row >= 0; --row) {
+    const Entry entry = entry_of(row);
+    entries_[--bucket_starts_[bucket(entry)]] = entry;
   }
-  // A stable sort leaves ties in the same order under every standard library.
-  std::stable_sort(entries_.begin() + 1, entries_.end() - 1,
-                   [](const Entry& a, const Entry& b) { return precedes(a, b); });
+  const auto in_order = [](const Entry& a, const Entry& b) {
+    return std::tie(a.stratum, a.score, a.row) < std::tie(b.stratum, b.score, b.row);
+  };
+  for (std::size_t k = 0; k + 1 < bucket_starts_.size(); ++k) {
+    const auto begin = entries_.begin() + bucket_starts_[k];
+    const auto end = entries_.begin() + bucket_starts_[k + 1];
+    if (!std::is_sorted(begin, end, in_order)) std::sort(begin, end, in_order);
+  }
   std::iota(free_below_.begin(), free_below_.end(), 0);
   free_above_ = free_below_;
 }
@@ -33,8 +59,15 @@ bool ScoreLine::precedes(const Entry& a, const Entry& b) {
   return a.stratum != b.stratum ? a.stratum < b.stratum : a.score < b.score;
 }
 
+std::int64_t ScoreLine::bucket(const Entry& entry) const {
+  if (entry.stratum < 0) return 0;
+  if (entry.stratum > last_stratum_) return (last_stratum_ + 1) * grid_.size() - 1;
+  return entry.stratum * grid_.size() + grid_.cell(entry.score);
+}
+
 std::int64_t ScoreLine::first_not_below(const Entry& query) const {
-  return std::partition_point(entries_.begin() + 1, entries_.end() - 1,
+  const std::int64_t k = bucket(query);
+  return std::partition_point(entries_.begin() + bucket_starts_[k], entries_.begin() + bucket_starts_[k + 1],
                               [&](const Entry& entry) { return precedes(entry, query); }) -
          entries_.begin();
 }

@@ -28,7 +28,7 @@ _RISK_MARGIN = 1e-9
 
 
 class AIPW(WeightingEstimator):
-    """Predicted outcomes plus weighted residuals: consistent if either the score or the outcome model is right.
+    """Predicted outcomes plus weighted residuals: consistent if the score or the outcome model is right.
 
     estimand: "ate", "att" or "atc".
     outcome_model: by default one linear regression an arm (logistic for a binary outcome), with a standard
@@ -113,8 +113,8 @@ def _wide_data_model(cohort: Cohort, notes: list[str]) -> Any:
         return None
     caution(
         notes,
-        f"{columns:,} columns are too many for a regression on an arm of {smaller_arm:,} rows, so the outcome "
-        "model is cross-fitted ridge regression.",
+        f"{columns:,} columns are too many for a regression on an arm of {smaller_arm:,} rows, so the "
+        "outcome model is cross-fitted ridge regression.",
     )
     return make_pipeline(StandardScaler(), RidgeCV(alphas=np.logspace(-1, 5, 13)))
 

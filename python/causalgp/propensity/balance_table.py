@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgp import _matching
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.checks import row_numbers
-from causalgp.propensity.ks_distance import ks_distances
 from causalgp.propensity.regression import blocks, rough_centre
 
 _STATISTICS = ("mean_treated", "mean_control", "smd", "variance_ratio", "ks")
+_COLUMNS_PER_PASS = 8  # One cache line of each row
 
 
 def balance(
@@ -49,11 +50,12 @@ def cohort_balance(cohort: Cohort, weights: np.ndarray, denominator: str) -> pd.
     check_choice("denominator", denominator, ("pooled", "treated", "control"))
     if cohort.x.shape[1] == 0:
         raise InputError("Balance needs covariates X.")
-    binary, means, variances = _arm_moments(cohort.x, cohort.t, weights)
+    shares = _shares(cohort.t, weights)
+    binary, means, variances = _arm_moments(cohort.x, shares)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.where(variances[:, 1] == variances[:, 0], 1, variances[:, 1] / variances[:, 0])
     ks = np.abs(means[:, 1] - means[:, 0])
-    ks[:, ~binary] = ks_distances(cohort.x, np.flatnonzero(~binary), cohort.t, weights)
+    ks[:, ~binary] = _ks_distances(cohort.x, np.flatnonzero(~binary), shares)
     values = (means[:, 1], means[:, 0], _smd(means, variances, denominator), ratios, ks)
     columns = {"covariate": cohort.encoding.sources, "binary": binary}
     for stage, suffix in enumerate(("_before", "")):
@@ -67,16 +69,31 @@ def largest_smd(
     x: np.ndarray, names: tuple[str, ...], t: np.ndarray, weights: np.ndarray
 ) -> tuple[str, float]:
     """The worst balanced column's name, and its |SMD| under the weights."""
-    sizes = np.abs(_smd(*_arm_moments(x, t, weights)[1:], "pooled")[1])
+    sizes = np.abs(_smd(*_arm_moments(x, _shares(t, weights))[1:], "pooled")[1])
     return names[sizes.argmax()], float(sizes.max())
 
 
-def _arm_moments(
-    x: np.ndarray, t: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mask of 0/1 columns; then means and variances, each (before/after, control/treated, d)."""
+def _shares(t: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's share (4, n) of the control and treated arms before weighting, then of each after."""
     shares = np.array([~t, t, weights * ~t, weights * t])
     shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _ks_distances(x: np.ndarray, columns: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The largest gap between the arms' distribution functions, (before/after, columns)."""
+    masses = np.column_stack([shares[1] - shares[0], shares[3] - shares[2]])
+    transposed, distances = np.empty((min(_COLUMNS_PER_PASS, len(columns)), len(x))), []
+    for start in range(0, len(columns), _COLUMNS_PER_PASS):
+        chosen = columns[start : start + _COLUMNS_PER_PASS]
+        for block in blocks(len(x)):
+            transposed[: len(chosen), block] = x[block, chosen].T
+        distances += [_matching.ks_distances(values, masses) for values in transposed[: len(chosen)]]
+    return np.reshape(distances, (-1, 2)).T
+
+
+def _arm_moments(x: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mask of 0/1 columns; then means and variances, each (before/after, control/treated, d)."""
     centre, d = rough_centre(x), x.shape[1]
     binary = np.arange(d)
     first, second = np.zeros((2, 4, d))

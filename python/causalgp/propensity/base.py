@@ -1,5 +1,6 @@
 """What the estimators of an average effect from a propensity score have in common."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from causalgp.propensity.overlap import usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
 
 _FEW_CLUSTERS = 30
+_FEW_EVENTS = 5
 
 
 class ScoreEstimator(Estimator):
@@ -32,6 +34,11 @@ class ScoreEstimator(Estimator):
     """
 
     estimand: str
+    means_: np.ndarray
+    covariance_: np.ndarray
+    n_: int
+    estimand_: str
+    notes_: tuple[str, ...]
     _target = "population"
 
     def __init__(
@@ -70,8 +77,12 @@ class ScoreEstimator(Estimator):
                 notes, f"With only {codes.max() + 1} clusters, clustered intervals are likely too narrow."
             )
         crossfit = CrossFitting(self.folds, self.n_jobs, self.random_state, codes)
-        self.means_, self.covariance_, self.n_ = self._estimate(cohort, score, crossfit, notes, **extras)
-        self.cohort_, self.estimand_, self.notes_ = cohort, self.estimand, tuple(notes)
+        draft = copy(self)  # A refit that fails leaves the earlier fit whole.
+        draft.means_, draft.covariance_, draft.n_ = draft._estimate(cohort, score, crossfit, notes, **extras)
+        if cohort.binary:
+            _check_events(cohort, getattr(draft, "weights_", draft.kept_) > 0, notes)
+        draft.cohort_, draft.estimand_, draft.notes_ = cohort, self.estimand, tuple(notes)
+        vars(self).update(vars(draft))
         return self
 
     def _estimate(
@@ -120,3 +131,15 @@ class WeightingEstimator(ScoreEstimator):
     def balance(self, denominator: str = "pooled") -> pd.DataFrame:
         """The covariates' balance before and after weighting, as from `causalgp.balance`."""
         return cohort_balance(self._fitted_cohort(), self.weights_, denominator)
+
+
+def _check_events(cohort: Cohort, used: np.ndarray, notes: list[str]) -> None:
+    for name, arm in (("treated", cohort.t), ("control", ~cohort.t)):
+        outcomes = cohort.y[used & arm]
+        events = np.count_nonzero(outcomes)
+        if min(events, len(outcomes) - events) < _FEW_EVENTS:
+            caution(
+                notes,
+                f"The outcome occurs in {events:,} of the {len(outcomes):,} {name} rows used, so the "
+                "interval rests on very few of them and may be too narrow.",
+            )

@@ -49,8 +49,8 @@ class CrossFitting:
         fewest = min(np.bincount(t[train], minlength=2).min() for train, _ in splits)
         if fewest < 2:
             raise InputError(
-                f"Cross-fitting leaves {fewest} rows of one arm to train on in one of {self.folds} folds, and "
-                "needs at least 2."
+                f"Cross-fitting leaves {fewest} rows of one arm to train on in one of {self.folds} folds, "
+                "and needs at least 2."
             )
         parts = Parallel(n_jobs=self.n_jobs)(delayed(fit_predict)(*split) for split in splits)
         return np.concatenate(parts)[np.argsort(np.concatenate([held_out for _, held_out in splits]))]

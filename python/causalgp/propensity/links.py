@@ -1,6 +1,7 @@
 """Who is matched to whom, in memory linear in the rows however many are tied."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ class Space:
         return cls(coordinates, np.zeros(len(coordinates)), np.zeros(len(coordinates), dtype=np.int64))
 
     def side(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.coordinates[rows], self.score[rows], self.stratum[rows]
+        return self.coordinates.take(rows, axis=0), self.score[rows], self.stratum[rows]
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Group identical rows: each row's cell, numbered by first appearance, and a row from each cell."""
@@ -40,8 +41,9 @@ class Space:
 
 @dataclass(frozen=True)
 class Links:
-    """Focal rows and their matches. Rows are grouped in cells, and link k joins every row of focal cell
-    `source[k]` to every row of candidate cell `target[k]`. Links are sorted by source.
+    """Focal rows and their matches. Rows are grouped in cells, numbered by first appearance, and link k
+    joins every row of focal cell `source[k]` to every row of candidate cell `target[k]`. Links are sorted by
+    source.
     """
 
     focal: np.ndarray
@@ -62,7 +64,7 @@ class Links:
         distance: np.ndarray,
     ) -> "Links":
         """Links between single rows; `source` and `target` are positions in `focal` and `candidates`."""
-        order = np.argsort(source, kind="stable")
+        order = stable_order(source)
         own_cells = np.arange(len(focal)), np.arange(len(candidates))
         return cls(
             focal, own_cells[0], candidates, own_cells[1], source[order], target[order], distance[order]
@@ -90,20 +92,22 @@ class Links:
         )
         return cls(focal, focal_cell, candidates, candidate_cell, *found)
 
+    @cached_property
     def set_sizes(self) -> np.ndarray:
         """The number of matches of each focal row."""
-        return self._sum_over_matches(np.ones(len(self.candidates)))
+        return self._sum_over_matches(None).astype(np.int64)
 
     def matched_mean(self, values: np.ndarray) -> np.ndarray:
         """For each focal row, the mean over its matches of `values`, indexed by row; zero if it has none."""
-        return self._sum_over_matches(values[self.candidates]) / np.maximum(self.set_sizes(), 1)
+        return self._sum_over_matches(values[self.candidates]) / np.maximum(self.set_sizes, 1)
 
     def usage(self, power: int = 1) -> np.ndarray:
         """For each candidate, the sum of (1 / set size) ** power over the sets that it is in."""
-        per_cell = np.bincount(self.focal_cell, np.maximum(self.set_sizes(), 1) ** -power)
+        per_cell = np.bincount(self.focal_cell, np.maximum(self.set_sizes, 1.0) ** -power)
         return np.bincount(self.target, per_cell[self.source], len(self.candidates))[self.candidate_cell]
 
-    def _sum_over_matches(self, values: np.ndarray) -> np.ndarray:
+    def _sum_over_matches(self, values: np.ndarray | None) -> np.ndarray:
+        """None counts the matches."""
         per_cell = np.bincount(self.candidate_cell, values)
         return np.bincount(self.source, per_cell[self.target], len(self.focal))[self.focal_cell]
 
@@ -113,6 +117,12 @@ class Links:
         Where only part of a cell is needed its rows are used in rotation, which spreads the weight evenly.
         """
         cell_size = np.bincount(self.candidate_cell)
+        if (
+            at_most is None
+            and len(cell_size) == len(self.candidates)
+            and self.focal_cell[-1] == len(self.focal) - 1
+        ):
+            return self
         links_of_cell = np.bincount(self.source, minlength=len(self.focal))
         row, offset = _runs(links_of_cell[self.focal_cell])
         link = _starts(links_of_cell)[self.focal_cell[row]] + offset
@@ -122,11 +132,16 @@ class Links:
             before = _starts(wanted)
             wanted = np.clip(at_most - (before - before[np.arange(len(link)) - offset]), 0, wanted)
         use, _ = _runs(wanted)
-        use = use[np.argsort(cell[use], kind="stable")]
+        use = use[stable_order(cell[use])]
         _, turn = _runs(np.bincount(cell[use]))
-        members = np.argsort(self.candidate_cell, kind="stable")
+        members = stable_order(self.candidate_cell)
         chosen = members[_starts(cell_size)[cell[use]] + turn % cell_size[cell[use]]]
         return Links.from_pairs(self.focal, self.candidates, row[use], chosen, self.distance[link[use]])
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """A stable argsort of row numbers or cells, through NumPy's far faster vectorised sort of values."""
+    return np.sort(codes << 32 | np.arange(len(codes))) & 0xFFFFFFFF
 
 
 def _starts(lengths: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class MatchPlan:
         # Every tie is decided by this shuffle, so the order of the file cannot favour an outcome.
         rows = np.random.default_rng(self.random_state).permutation(np.flatnonzero(kept))
         is_treated = t[rows]
-        treated, controls = rows[is_treated], rows[~is_treated]
+        treated, controls = rows.compress(is_treated), rows.compress(~is_treated)
         directions = {"att": [(treated, controls)], "atc": [(controls, treated)]}
         directions["ate"] = directions["att"] + directions["atc"]
         return tuple(self._link_arm(space, *arms, width) for arms in directions[self.estimand])
@@ -112,7 +112,9 @@ class MatchPlan:
             return np.sort(shuffled)
         # By default the rows hardest to match go first: treated with high scores, or controls with low ones.
         descending = self.order == "largest" or (self.order == "auto" and self.estimand == "att")
-        return shuffled[np.argsort(-score[shuffled] if descending else score[shuffled], kind="stable")]
+        key = -score[shuffled] if descending else score[shuffled]
+        order = np.argsort(key)  # Several times faster than a stable sort, but orders ties by processor.
+        return shuffled[order if np.diff(key[order]).all() else np.argsort(key, kind="stable")]
 
 
 def exact_strata(exact: Any, cohort: Cohort) -> np.ndarray:

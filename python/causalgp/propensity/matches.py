@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError
-from causalgp.propensity.links import Links
+from causalgp.propensity.links import Links, stable_order
 
 MAX_SHARED_PAIRS = 20_000_000
 
@@ -43,11 +43,11 @@ class Matches:
 
     @property
     def n_pairs(self) -> int:
-        return sum(int(links.set_sizes().sum()) for links in self.links)
+        return sum(int(links.set_sizes.sum()) for links in self.links)
 
     @property
     def pairs(self) -> np.ndarray:
-        """(n_pairs, 2) row positions, treated then control. For the ATE a pair may occur in both directions."""
+        """(n_pairs, 2) row positions, treated then control. For the ATE a pair may occur twice."""
         return self._listing[0]
 
     @property
@@ -65,7 +65,7 @@ class Matches:
         pairs, distances = [], []
         for links in map(Links.to_pairs, self.links):
             ends = np.column_stack([links.focal[links.source], links.candidates[links.target]])
-            order = np.lexsort((links.distance, ends[:, 0]))
+            order = stable_order(ends[:, 0])
             pairs.append(ends[order] if self.t[links.focal[0]] else ends[order, ::-1])
             distances.append(links.distance[order])
         return np.concatenate(pairs), np.concatenate(distances)
@@ -82,8 +82,9 @@ def matching_weights(t: np.ndarray, directions: tuple[Links, ...]) -> np.ndarray
     """A matched focal row counts once and shares one more among its matches; each arm is then rescaled."""
     weights = np.zeros(len(t))
     for links in directions:
-        weights[links.focal] += links.set_sizes() > 0
+        weights[links.focal] += links.set_sizes > 0
         weights[links.candidates] += links.usage()
     if weights.any():
-        weights *= (np.bincount(t, weights > 0) / np.bincount(t, weights))[t.astype(np.intp)]
+        treated, control = (np.count_nonzero(arm & (weights > 0)) / (weights * arm).sum() for arm in (t, ~t))
+        weights *= np.where(t, treated, control)
     return weights

@@ -17,6 +17,7 @@ from causalgp.propensity.match_plan import DEFAULT_CALIPER, MatchPlan, exact_str
 from causalgp.propensity.matches import Matches, matching_weights
 from causalgp.propensity.overlap import target_rows, usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
+from causalgp.propensity.separation import note_separation, single_causes
 
 _TIGHTENING = 0.7
 _MAX_ROUNDS = 20
@@ -83,6 +84,8 @@ def place_rows(
         notes.extend(scores.notes)
         kept = usable_rows(scores, cohort.t, plan.estimand, trim, notes, may_drop_target=True)
         line = scores.probability if plan.distance == "score" else scores.logit
+    else:
+        note_separation(single_causes(cohort), notes)
     return Space(plan.coordinates(cohort, kept), line, exact_strata(exact, cohort)), kept
 
 
@@ -98,9 +101,10 @@ def match_in_space(
 
     matches = match_at(plan.caliper_sds)
     if not matches.weights.any():
+        within = "" if matches.caliper is None else f" and within the caliper of {matches.caliper:.4g}"
         raise InputError(
-            "No row has a match: the arms do not overlap within the caliper and the exact strata. Widen the "
-            "caliper or match exactly on less."
+            f"No row has a match: none of the other arm is in the same exact stratum{within}. Widen the "
+            "caliper, or match exactly on less."
         )
     if plan.max_smd is not None:
         matches = _tighten(cohort, matches, match_at, plan.caliper_sds, plan.max_smd, notes)
@@ -140,9 +144,9 @@ def _tighten(
     if best_smd >= max_smd:
         caution(
             notes,
-            f"Balance cannot be reached by tightening the caliper: the best of {len(rounds)} rounds, which is "
-            f"kept, leaves |SMD| = {best_smd:.3f} on {best_name!r}, against a goal of {max_smd:g}. Add terms "
-            "to the score model, or match exactly on that covariate.",
+            f"Balance cannot be reached by tightening the caliper: the best of {len(rounds)} rounds, which "
+            f"is kept, leaves |SMD| = {best_smd:.3f} on {best_name!r}, against a goal of {max_smd:g}. Add "
+            "terms to the score model, or match exactly on that covariate.",
         )
     history = pd.DataFrame(
         rounds, columns=["caliper_sds", "n_treated", "n_control", "largest_smd", "covariate"]
@@ -151,13 +155,13 @@ def _tighten(
 
 
 def _matched_focal(directions: tuple[Links, ...]) -> int:
-    return sum(int(np.count_nonzero(links.set_sizes())) for links in directions)
+    return sum(int(np.count_nonzero(links.set_sizes)) for links in directions)
 
 
 def _report_shortfalls(
     cohort: Cohort, space: Space, kept: np.ndarray, matches: Matches, plan: MatchPlan, notes: list[str]
 ) -> None:
-    sizes = np.concatenate([links.set_sizes() for links in matches.links])
+    sizes = np.concatenate([links.set_sizes for links in matches.links])
     target = target_rows(cohort.t, plan.estimand)
     who = {"att": "treated rows", "atc": "control rows", "ate": "rows"}[plan.estimand]
     if (matched := np.count_nonzero(sizes)) < len(sizes) or (target & np.isinf(space.score)).any():

@@ -83,7 +83,7 @@ class PropensityMatching(WeightingEstimator):
         clusters: Any = None,
         exact: Any = None,
     ) -> Self:
-        """As `ScoreEstimator.fit`; `exact` gives covariate names, or row labels, on which pairs must agree."""
+        """As `ScoreEstimator.fit`; `exact` gives covariate names or row labels on which pairs must agree."""
         return self._fit(Y, T, X, W, score, clusters, exact=exact)
 
     def _estimate(
@@ -98,7 +98,7 @@ class PropensityMatching(WeightingEstimator):
         self.score_ = None if scores is None else scores.probability
         self.matches_ = match_in_space(cohort, space, self.kept_, plan, notes)
         self.weights_ = self.matches_.weights
-        if sum(np.count_nonzero(links.set_sizes()) for links in self.matches_.links) < 2:
+        if sum(np.count_nonzero(links.set_sizes) for links in self.matches_.links) < 2:
             raise InputError(
                 "Only 1 row has a match, and a standard error needs at least 2. Widen the caliper."
             )
@@ -120,12 +120,10 @@ class PropensityMatching(WeightingEstimator):
         y, t = cohort.y - cohort.y.mean(), cohort.t
         own, uses, squared_uses, imputed, imputed_square = np.zeros((5, len(y)))
         for links in self.matches_.links:
-            own[links.focal] = links.set_sizes() > 0
+            own[links.focal] = links.set_sizes > 0
             uses[links.candidates], squared_uses[links.candidates] = links.usage(), links.usage(power=2)
-            imputed[links.focal], imputed_square[links.focal] = (
-                links.matched_mean(y),
-                links.matched_mean(y**2),
-            )
+            imputed[links.focal] = links.matched_mean(y)
+            imputed_square[links.focal] = links.matched_mean(y**2)
         rows = own > 0
         outcomes = np.column_stack([np.where(t, imputed, y), np.where(t, y, imputed)])[rows]
         if self.variance == "local":

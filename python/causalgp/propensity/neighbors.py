@@ -11,6 +11,7 @@ from causalgp.inputs import make_cohort
 from causalgp.propensity.checks import check_count
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.overlap import target_rows
+from causalgp.propensity.separation import note_separation, single_causes
 from causalgp.propensity.variance import abadie_imbens, local_variances
 
 
@@ -25,11 +26,18 @@ class NearestNeighbors(EffectEstimator):
         self.n_neighbors = n_neighbors
         self.treated = treated
 
-    def fit(self, Y: Any, T: Any, *, X: Any = None, W: Any = None) -> Self:
+    def fit(self, Y: Any, T: Any, *, X: Any = None, W: Any = None, clusters: Any = None) -> Self:
+        if clusters is not None:
+            raise InputError(
+                "NearestNeighbors has no clustered errors; use PropensityMatching, IPTW or AIPW."
+            )
         check_count("n_neighbors", self.n_neighbors)
         cohort = make_cohort(Y, T, X, W, treated=self.treated)
         if Y is None or cohort.x.shape[1] == 0:
             raise InputError("NearestNeighbors needs an outcome Y and covariates X.")
+        notes = list(cohort.notes)
+        note_separation(single_causes(cohort), notes)
+        self.notes_ = tuple(notes)
         self.centre_ = cohort.x.mean(axis=0)
         self.scale_ = np.where(np.ptp(cohort.x, axis=0) > 0, cohort.x.std(axis=0), np.inf)
         self.cohort_ = cohort
@@ -57,7 +65,7 @@ class NearestNeighbors(EffectEstimator):
             binary=self.cohort_.binary,
             target="population",
             n=len(y),
-            notes=(*self.cohort_.notes, "The interval ignores the bias from inexact neighbours."),
+            notes=(*self.notes_, "The interval ignores the bias from inexact neighbours."),
         )
 
     def _potential_outcomes(self, x: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ the total distance is least. Each focal row appears once for each match wanted, 
 copy costs more than any saving in distance.
 """
 
+from multiprocessing.pool import ThreadPool
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
@@ -16,6 +18,7 @@ from causalgp.propensity.links import Links, Space
 # Limits on ratio × focal rows × candidates within one exact stratum.
 MAX_SCORE_CELLS = 1_000_000_000  # Two bits each
 MAX_COVARIATE_CELLS = 25_000_000  # A few doubles each
+_QUICK_CELLS = 500_000
 
 
 def match_optimally(
@@ -55,7 +58,7 @@ def _align(
     focal_order, candidate_order = np.argsort(focal, kind="stable"), np.argsort(candidates, kind="stable")
     line = candidates[candidate_order]
     longest = min(caliper, np.ptp(np.r_[focal, candidates]))
-    penalty = min(len(focal), len(candidates)) * longest + 1
+    penalty = (min(len(focal), len(candidates)) + 1) * (longest or 1)
     # best[j] is the least cost of the focal rows so far, using the first j candidates only.
     best = np.zeros(len(line) + 1)
     choices = []
@@ -88,9 +91,13 @@ def _assign(
     cost = cdist(space.coordinates[focal], space.coordinates[candidates])
     forbidden = np.abs(space.score[focal, None] - space.score[candidates]) > caliper
     # An allowed pair earns back its row's penalty; a forbidden one stands for no match, and earns nothing.
-    cost -= ((min(cost.shape) * cost.max() + 1) * priority)[:, None]
+    cost -= ((min(cost.shape) + 1) * (cost.max() or 1) * priority)[:, None]
     cost[forbidden] = 0
-    rows, columns = linear_sum_assignment(cost)
+    if cost.size < _QUICK_CELLS:
+        rows, columns = linear_sum_assignment(cost)
+    else:
+        with ThreadPool(1) as pool:  # SciPy's solver never checks for Ctrl-C, but waiting for it does.
+            rows, columns = pool.apply(linear_sum_assignment, (cost,))
     allowed = ~forbidden[rows, columns]
     rows, columns = rows[allowed], columns[allowed]
     offsets = space.coordinates[focal[rows]] - space.coordinates[candidates[columns]]

@@ -14,7 +14,7 @@ from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.checks import caution, row_numbers
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.regression import fit_logistic, orthonormal_design, solve, weighted_gram
-from causalgp.propensity.separation import combined_cause, single_causes
+from causalgp.propensity.separation import combined_cause, note_separation, single_causes
 
 
 @dataclass(frozen=True)
@@ -77,22 +77,31 @@ def propensity_score(
 def _supplied(cohort: Cohort, score: Any) -> Scores:
     probability = row_numbers(np.full(len(cohort), score) if np.isscalar(score) else score, cohort, "score")
     if outside := np.count_nonzero((probability < 0) | (probability > 1)):
-        raise InputError(f"score must be a probability, but is outside [0, 1] in {outside:,} rows.")
-    return Scores(probability, logit(probability), cause="the supplied scores say so")
+        raise InputError(
+            f"score must be a probability, but is outside [0, 1] in {outside:,} rows. To match on another "
+            "kind of score, call match with distance='score'."
+        )
+    with np.errstate(divide="ignore"):  # Three times faster than SciPy's logit.
+        return Scores(probability, np.log(probability / (1 - probability)), "the supplied scores say so")
 
 
 def _cross_fitted(cohort: Cohort, model: Any, crossfit: CrossFitting) -> Scores:
     if not hasattr(model, "predict_proba") or isinstance(model, type):
         raise InputError(f"score_model must be a scikit-learn classifier with predict_proba; got {model!r}.")
     x, t = cohort.x, cohort.t.astype(np.int64)
+    separation = single_causes(cohort)
+    if separation.complete:
+        raise _completely_separated(separation.cause)
 
     def fit_predict(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return crossfit.fresh(model).fit(x[train], t[train]).predict_proba(x[held_out])[:, 1]
 
     probability = crossfit.predict(fit_predict, cohort.t).astype(np.float64)
-    causes = single_causes(cohort) if np.isin(probability, (0, 1)).any() else []
-    cause = "; ".join(causes) or f"{type(model).__name__} is certain of them, and may need more smoothing"
-    return Scores(probability, logit(probability), cause)
+    certain = f"{type(model).__name__} is certain of them, and may need more smoothing"
+    scores = Scores(probability, logit(probability), separation.cause or certain)
+    if np.isfinite(scores.logit).all():
+        note_separation(separation, scores.notes)
+    return scores
 
 
 def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
@@ -105,15 +114,18 @@ def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
     if not separated.any():
         return Scores(expit(linear), linear, design=design)
 
-    cause = "; ".join(single_causes(cohort))
     smaller_arm = np.bincount(cohort.t).min()
-    if separated.all() and "decides" not in cause and cohort.x.shape[1] >= smaller_arm:
+    if separated.all() and cohort.x.shape[1] >= smaller_arm:
         return _penalised(cohort, crossfit, smaller_arm)
-    cause = cause or combined_cause(cohort, slopes)
+    cause = single_causes(cohort).cause or combined_cause(cohort, slopes)
     if separated.all():
-        raise InputError(f"The arms are completely separated, so no rows are comparable: {cause}.")
+        raise _completely_separated(cause)
     linear[separated] = np.where(cohort.t[separated], np.inf, -np.inf)
     return Scores(expit(linear), linear, cause, design)
+
+
+def _completely_separated(cause: str) -> InputError:
+    return InputError(f"The arms are completely separated, so no rows are comparable: {cause}.")
 
 
 def _penalised(cohort: Cohort, crossfit: CrossFitting, smaller_arm: int) -> Scores:

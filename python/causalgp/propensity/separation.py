@@ -1,15 +1,25 @@
 """Naming the covariates that decide the treatment."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import betaln
 
 from causalgp.inputs import Cohort
+from causalgp.propensity.checks import caution
 
 _NAMED = 5
+_BY_CHANCE = 0.05
 
 
-def single_causes(cohort: Cohort) -> list[str]:
-    """A phrase for each column with a value on one side of which only one arm is found."""
-    causes = []
+class Separation(NamedTuple):
+    cause: str  # Empty if no column separates any rows
+    complete: bool  # One column tells every row's arm, in a cohort too large for that to be chance
+
+
+def single_causes(cohort: Cohort) -> Separation:
+    """Look for columns with a value on one side of which only one arm is found."""
+    deciding, partial = [], []
     for name, column in zip(cohort.encoding.names, cohort.x.T, strict=True):
         arms = {"control": column[~cohort.t], "treated": column[cohort.t]}
         if column.min() == column.max():
@@ -19,12 +29,14 @@ def single_causes(cohort: Cohort) -> list[str]:
                 continue
             above, below = np.count_nonzero(high > low.max()), np.count_nonzero(low < high.min())
             if above + below == len(column):
-                causes.append(f"{name!r} decides the treatment")
+                deciding.append(f"{name!r} decides the treatment")
             elif above:
-                causes.append(f"all {above:,} rows with {name!r} above {low.max():g} are {high_arm}")
+                partial.append(f"all {above:,} rows with {name!r} above {low.max():g} are {high_arm}")
             else:
-                causes.append(f"all {below:,} rows with {name!r} below {high.min():g} are {low_arm}")
-    return causes[:_NAMED]
+                partial.append(f"all {below:,} rows with {name!r} below {high.min():g} are {low_arm}")
+    # A column of noise puts the arms in order with probability 2 / (rows choose treated).
+    chance = 2 * cohort.x.shape[1] * (len(cohort) + 1) * np.exp(betaln(*np.bincount(cohort.t) + 1))
+    return Separation("; ".join((deciding + partial)[:_NAMED]), bool(deciding and chance < _BY_CHANCE))
 
 
 def combined_cause(cohort: Cohort, slopes: np.ndarray) -> str:
@@ -33,3 +45,9 @@ def combined_cause(cohort: Cohort, slopes: np.ndarray) -> str:
     leading = [cohort.encoding.sources[j] for j in np.argsort(-size) if size[j] > 0.1 * size.max()]
     names = ", ".join(map(repr, list(dict.fromkeys(leading))[:_NAMED]))
     return f"a combination of covariates, led by {names}, decides the treatment"
+
+
+def note_separation(separation: Separation, notes: list[str]) -> None:
+    """For when no score of 0 or 1 reveals it: a smoothed classifier's, or none at all."""
+    if separation.cause:
+        caution(notes, f"Some rows have no counterpart in the other arm: {separation.cause}.")

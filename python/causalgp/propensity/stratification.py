@@ -100,9 +100,8 @@ class Stratification(WeightingEstimator):
         )
         stratum = np.searchsorted(cutpoints, probability, side="right")
         if len(distinct := np.unique(probability)) <= self.n_strata:
-            stratum = np.searchsorted(
-                distinct, probability
-            )  # Quantiles could lump a rare score with another.
+            # Quantiles could lump a rare score with another.
+            stratum = np.searchsorted(distinct, probability)
         counts = np.bincount(2 * stratum + t, minlength=2 * self.n_strata).reshape(-1, 2)
 
         merged = np.empty(self.n_strata, dtype=np.int64)
@@ -115,9 +114,8 @@ class Stratification(WeightingEstimator):
         if complete == self.n_strata:
             return stratum
         listing = ", ".join(f"{treated}/{control}" for control, treated in counts[:_LISTED_STRATA])
-        finding = f"The {self.n_strata} strata have treated/control counts {listing}" + ", …" * (
-            self.n_strata > _LISTED_STRATA
-        )
+        more = ", …" if self.n_strata > _LISTED_STRATA else ""
+        finding = f"The {self.n_strata} strata have treated/control counts {listing}{more}"
         if complete == 0 or (complete == 1 and np.ptp(probability) > 0):
             raise InputError(
                 f"{finding}. Merging until each has {self.min_per_arm} rows of both arms leaves no strata to "

@@ -51,7 +51,7 @@ def local_variances(space: Space, y: np.ndarray, t: np.ndarray, kept: np.ndarray
         rows = np.flatnonzero(kept & arm)
         centred = y - y[rows].mean()
         links = Links.nearest(space, rows, space, rows, ratio=2)
-        size = links.set_sizes()
+        size = links.set_sizes
         spread = np.maximum(links.matched_mean(centred**2) - links.matched_mean(centred) ** 2, 0)
         # A row alone in its exact stratum takes the arm's variance, which errs on the wide side.
         variances[rows] = np.where(size > 1, spread * size / np.maximum(size - 1, 1), y[rows].var(ddof=1))
