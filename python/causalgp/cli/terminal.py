@@ -16,20 +16,20 @@ def publish(analysis: Analysis, folder: Path) -> None:
     analysis.write(folder)
     for note in analysis.notes:
         warn(note)
-    _print_paragraphs(analysis.title, *wording.answer(analysis))
-    units = analysis.units
-    print(f"  {'Row at percentile':<17}  {'Effect':>10}   {level(analysis.alpha)} interval")
-    for row in analysis.spread.itertuples():
-        print(f"  {row.Index:>17}  {units.number(row.effect):>10}   {units.span(row.lower, row.upper)}")
-    print()
-    _print_paragraphs(
-        *(f"Caution: {caution}" for caution in wording.cautions(analysis)),
-        f"This assumes that these covariates hold all confounding: {', '.join(analysis.covariates)}.",
-    )
+    print(_findings(analysis).replace("−", "-"))  # Many terminals' encodings lack the minus sign.
     report, *others = OUTPUT_NAMES
-    print(f"Report: {folder / report}\nBeside it: {', '.join(others)}")
+    print(f"\nReport: {folder / report}\nBeside it: {', '.join(others)}")
 
 
-def _print_paragraphs(*paragraphs: str) -> None:
-    for paragraph in paragraphs:
-        print(textwrap.fill(paragraph, _WIDTH), end="\n\n")
+def _findings(analysis: Analysis) -> str:
+    units = analysis.units
+    table = [f"  {'Row at percentile':<17}  {'Effect':>10}   {level(analysis.alpha)} interval"]
+    table += (
+        f"  {row.Index:>17}  {units.number(row.effect):>10}   {units.span(row.lower, row.upper)}"
+        for row in analysis.spread.itertuples()
+    )
+    caveats = [f"Caution: {caution}" for caution in wording.cautions(analysis)]
+    caveats.append(f"This assumes no confounding beyond these covariates: {', '.join(analysis.covariates)}.")
+    wrap = textwrap.TextWrapper(_WIDTH).fill
+    opening = [analysis.title, *wording.answer(analysis)]
+    return "\n\n".join([*map(wrap, opening), "\n".join(table), *map(wrap, caveats)])

@@ -4,10 +4,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow.csv import write_csv
 
 from causalgp.errors import InputError
 from causalgp.storage import atomic_write
@@ -20,8 +23,11 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """Text that would run as a formula gets a leading apostrophe, in the header and in the cells."""
     safe = frame.copy()
     for name in safe.select_dtypes(exclude=["number", "bool", "boolean"]):
-        safe[name] = safe[name].map(_as_text, na_action="ignore")
-    return safe.to_csv(index=False, header=list(map(_as_text, safe)), float_format="%.10g").encode()
+        safe[name] = safe[name].astype(object).map(_as_text, na_action="ignore").astype("string")
+    table = pa.Table.from_pandas(safe, preserve_index=False).rename_columns(list(map(_as_text, safe)))
+    content = BytesIO()
+    write_csv(table, content)
+    return content.getvalue()
 
 
 def _as_text(value: object) -> str:

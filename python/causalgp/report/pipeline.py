@@ -79,7 +79,7 @@ def analyze(
         cohort = model.fit(y, t, X=x).cohort_
         average, drivers = model.average_effect(), model.drivers()
     if not used.all():
-        fit_notes.insert(0, f"{(~used).sum():,} rows lack {treatment!r} or {outcome!r} and were not fitted.")
+        fit_notes.insert(0, f"Rows left out for lack of {treatment!r} or {outcome!r}: {(~used).sum():,}.")
 
     skipped: dict[str, str] = {}
 

@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -224,6 +226,6 @@ def test_numbers_survive_exactly(tmp_path_factory, values, decimal):
 
 def test_formulas_are_written_as_text():
     frame = pd.DataFrame({"=name": ["=1+1", "@a", "-5", "-a", None], "effect": -1.5})
-    assert csv_bytes(frame).decode().splitlines() == [
-        "'=name,effect", "'=1+1,-1.5", "'@a,-1.5", "-5,-1.5", "'-a,-1.5", ",-1.5",
-    ]  # fmt: skip
+    names, effects = zip(*csv.reader(csv_bytes(frame).decode().splitlines()), strict=True)
+    assert names == ("'=name", "'=1+1", "'@a", "-5", "'-a", "")
+    assert effects == ("effect", *["-1.5"] * 5)

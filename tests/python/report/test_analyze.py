@@ -55,7 +55,7 @@ def test_every_input_row_is_accounted_for(data, analysis):
         effects["effect"].iloc[rows], analysis.model.effect(data.iloc[rows]), rtol=1e-6
     )
     np.testing.assert_allclose(effects["probability_benefit"], 1 - effects["probability_positive"])
-    assert "3 rows lack" in " ".join(analysis.notes)
+    assert "lack of 't' or 'y': 3." in " ".join(analysis.notes)
 
 
 def test_each_estimand_gets_its_own_answer(data, analysis):
