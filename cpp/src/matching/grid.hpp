@@ -1,10 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
-
-#include "search.hpp"
 
 namespace causalgp::matching {
 
@@ -20,7 +19,8 @@ class Grid {
     std::sort(sample.begin(), sample.end());
     const std::size_t tail = sample.size() / 256;
     low_ = sample[tail];
-    scale_ = static_cast<double>(size) / (sample[sample.size() - 1 - tail] - low_);
+    // abs, because -0.0 may sort after 0.0.
+    scale_ = static_cast<double>(size) / std::abs(sample[sample.size() - 1 - tail] - low_);
   }
 
   std::int64_t size() const { return size_; }

@@ -4,6 +4,7 @@
 
 #include "causalgp/matching.hpp"
 #include "grid.hpp"
+#include "search.hpp"
 
 namespace causalgp::matching {
 namespace {

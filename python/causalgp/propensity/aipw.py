@@ -75,12 +75,12 @@ class AIPW(WeightingEstimator):
         # Each arm's mean is Σ (share × prediction + weight × residual).
         share, weights = (target / target.sum())[:, None], arms * (self.weights_ / target.sum())[:, None]
 
-        model = self.outcome_model if self.outcome_model is not None else _wide_data_model(cohort, notes)
+        model = _wide_data_model(cohort, kept, notes) if self.outcome_model is None else self.outcome_model
         if model is None:
             design = scores.design if scores.design is not None else orthonormal_design(cohort.x)[0]
-            outcomes, influence = _regress_by_arm(cohort, design, share - weights)
+            outcomes, influence = _regress_by_arm(cohort, kept, design, share - weights)
         else:
-            outcomes, influence = _cross_fit(cohort, model, crossfit), np.zeros((len(y), 2))
+            outcomes, influence = _cross_fit(cohort, kept, model, crossfit), np.zeros((len(y), 2))
 
         def arm_means() -> np.ndarray:
             return (share * outcomes + weights * (y[:, None] - outcomes)).sum(axis=0)
@@ -106,9 +106,9 @@ class AIPW(WeightingEstimator):
         return means, sandwich(influence, crossfit.clusters), int(kept.sum())
 
 
-def _wide_data_model(cohort: Cohort, notes: list[str]) -> Any:
+def _wide_data_model(cohort: Cohort, kept: np.ndarray, notes: list[str]) -> Any:
     """A model for when in-sample regression would fit the noise and leave no residuals; otherwise None."""
-    columns, smaller_arm = cohort.x.shape[1], np.bincount(cohort.t).min()
+    columns, smaller_arm = cohort.x.shape[1], np.bincount(cohort.t[kept]).min()
     if 2 * columns <= smaller_arm:
         return None
     caution(
@@ -120,11 +120,11 @@ def _wide_data_model(cohort: Cohort, notes: list[str]) -> Any:
 
 
 def _regress_by_arm(
-    cohort: Cohort, design: np.ndarray, derivative: np.ndarray
+    cohort: Cohort, kept: np.ndarray, design: np.ndarray, derivative: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Predictions (n, 2), and each row's influence through them, given the means' derivative in each."""
     outcomes, influence = np.empty_like(derivative), np.zeros_like(derivative)
-    for arm, rows in enumerate((~cohort.t, cohort.t)):
+    for arm, rows in enumerate((kept & ~cohort.t, kept & cohort.t)):
         own, y = design[rows], cohort.y[rows]
         model = OutcomeRegression.fit(own, y, cohort.binary, _LOGISTIC_RIDGE)
         outcomes[:, arm], slope = model.predict(design)
@@ -133,7 +133,7 @@ def _regress_by_arm(
     return outcomes, influence
 
 
-def _cross_fit(cohort: Cohort, model: Any, crossfit: CrossFitting) -> np.ndarray:
+def _cross_fit(cohort: Cohort, kept: np.ndarray, model: Any, crossfit: CrossFitting) -> np.ndarray:
     x, y, t = cohort.x, cohort.y, cohort.t
     joint = isinstance(model, EffectEstimator)
     if isinstance(model, type) or not (joint or hasattr(model, "predict")):
@@ -154,7 +154,7 @@ def _cross_fit(cohort: Cohort, model: Any, crossfit: CrossFitting) -> np.ndarray
             return fitted.potential_outcomes(x[held_out])
         return np.column_stack([predict_arm(train[t[train] == arm], held_out) for arm in (False, True)])
 
-    return crossfit.predict(fit_predict, t).astype(np.float64)
+    return crossfit.predict(fit_predict, t, kept).astype(np.float64)
 
 
 def _retarget(risk: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -41,11 +41,16 @@ class CrossFitting:
         return fold[unit]
 
     def predict(
-        self, fit_predict: Callable[[np.ndarray, np.ndarray], np.ndarray], t: np.ndarray
+        self,
+        fit_predict: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        t: np.ndarray,
+        trainable: np.ndarray | bool = True,
     ) -> np.ndarray:
         """Gather `fit_predict(training rows, held-out rows)` over the folds, in row order."""
         fold = self.assign(t)
-        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+        splits = [
+            (np.flatnonzero((fold != k) & trainable), np.flatnonzero(fold == k)) for k in np.unique(fold)
+        ]
         fewest = min(np.bincount(t[train], minlength=2).min() for train, _ in splits)
         if fewest < 2:
             raise InputError(
