@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,8 @@ def _source(data: Path | None) -> tuple[str, Callable[[int], Replication], int]:
     path = data / PUBLISHED_FILE
     if not path.is_file():
         raise InputError(f"{data} has no {PUBLISHED_FILE}.")
+    if not is_zipfile(path):
+        raise InputError(f"{path} is not a NumPy .npz archive.")
     with np.load(path) as arrays:
         if absent := {"x", "t", "yf", "mu0", "mu1", "test_idx"} - set(arrays):
             raise InputError(f"{path} lacks the arrays {', '.join(sorted(absent))}.")

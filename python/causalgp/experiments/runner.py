@@ -4,8 +4,8 @@ import json
 import sqlite3
 import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from causalgp.errors import CausalWarning
+from causalgp.errors import CausalWarning, InputError
 from causalgp.experiments.methods import Method
 from causalgp.metrics import coverage, root_pehe
 
@@ -69,8 +69,7 @@ def run_jobs(
     """
     by_key = {job.key: job for job in jobs}
     Path(folder).mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(Path(folder) / STORE)) as store:
-        store.execute("CREATE TABLE IF NOT EXISTS scores (job TEXT PRIMARY KEY, scores TEXT)")
+    with _open_store(Path(folder) / STORE) as store:
         if refit:
             with store:
                 store.executemany("DELETE FROM scores WHERE job = ?", [(key,) for key in by_key])
@@ -86,6 +85,16 @@ def run_jobs(
     return pd.DataFrame([job.identity | json.loads(done[key]) for key, job in by_key.items()])
 
 
+@contextmanager
+def _open_store(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS scores (job TEXT PRIMARY KEY, scores TEXT)")
+            yield store
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"Results cannot be kept in {path}: {error}. Choose another folder.") from error
+
+
 def _score(job: Job) -> tuple[str, dict[str, float]]:
     data = job.load(job.replication)
     fitted = np.ones(len(data.y), dtype=bool)
@@ -93,6 +102,7 @@ def _score(job: Job) -> tuple[str, dict[str, float]]:
         fitted[data.held_out] = False
     job.method.import_requirements()  # Before the clock starts, and so that their thread pools are limited.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=CausalWarning):
+        warnings.simplefilter("ignore", FutureWarning)  # Peers repeat their own at every fit.
         start = time.process_time()
         effect, interval = job.method.predict(
             data.y[fitted], data.t[fitted], data.x[fitted], data.x, job.replication, **job.settings

@@ -210,6 +210,9 @@ class BalancingNet(EffectEstimator):
         for name in ("holdout", "learning_rate"):
             if not (isinstance(value := getattr(self, name), Real) and 0 < float(value) < 1):
                 raise InputError(f"{name} must lie strictly between 0 and 1; got {value!r}")
+        seed = self.random_state
+        if not (seed is None or (isinstance(seed, Integral) and seed >= 0)):
+            raise InputError(f"random_state must be None or an integer of at least 0; got {seed!r}")
 
 
 def _is_count(value: object) -> bool:
@@ -218,8 +221,10 @@ def _is_count(value: object) -> bool:
 
 def _usable_device(name: str) -> torch.device:
     try:
-        return torch.ones(1, device=name).device
-    except (RuntimeError, AssertionError) as error:  # PyTorch asserts that it was built for the device.
+        probe = torch.ones(1, device=name)
+        probe.item()
+        return probe.device
+    except (RuntimeError, AssertionError, TypeError) as error:  # PyTorch asserts that it has the device.
         raise InputError(f"device={name!r} cannot be used: {error}") from error
 
 
