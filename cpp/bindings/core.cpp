@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "causalgp/model.hpp"
+#include "causalgp/posterior.hpp"
 #include "causalgp/runtime.hpp"
 
 namespace py = pybind11;
@@ -127,7 +128,7 @@ void bind_values(py::module_& module) {
       .def_readwrite("lower", &Effects::lower)
       .def_readwrite("upper", &Effects::upper)
       .def_readwrite("probability_positive", &Effects::probability_positive);
-  py::class_<Moments>(module, "Moments").def_readonly("mean", &Moments::mean).def_readonly("covariance", &Moments::covariance);
+  py::class_<Moments>(module, "Moments").def_readonly("mean", &Moments::mean).def_readonly("covariance", &Moments::covariance).def_readonly("sampling_covariance", &Moments::sampling_covariance);
   py::class_<FitSummary>(module, "FitSummary")
       .def_readonly("structures", &FitSummary::structures)
       .def_readonly("weights", &FitSummary::weights)

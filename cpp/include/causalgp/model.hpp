@@ -51,7 +51,8 @@ struct Effects {
 
 struct Moments {
   Vector mean;
-  Matrix covariance;
+  Matrix covariance;  // Of the posterior, for these very rows.
+  Matrix sampling_covariance;  // To add if the rows are a sample from the population of interest.
 };
 
 struct FitSummary {
@@ -74,7 +75,7 @@ class Model {
   // For m x k weights: the k weighted sums of the control outcomes, then the k of the treated outcomes.
   Moments outcome_sums(const Table& x, const MatrixView& weights) const;
 
-  // The mean effect over these very rows, as moments of size 1.
+  // The mean effect over these rows, as moments of size 1.
   Moments average_effect(const Table& x) const;
 
   // Joint posterior draws of the effects, count x m.

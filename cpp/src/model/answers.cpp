@@ -127,7 +127,15 @@ Moments Model::outcome_sums(const Table& x, const MatrixView& weights) const {
     control = slopes.col(0).asDiagonal() * control;
     treated = slopes.col(1).asDiagonal() * treated;
   }
-  Moments result{inner_product(weights, expected_outcomes(latent)).reshaped(), {}};
+  const Matrix outcomes = expected_outcomes(latent);
+  Moments result{inner_product(weights, outcomes).reshaped(), {}, {}};
+  Matrix influence(x.rows(), 2 * k);
+  for (Index j = 0; j < 2 * k; ++j) {
+    const auto own = weights.col(j % k).array();
+    const auto outcome = outcomes.col(j / k).array();
+    influence.col(j) = own * (outcome - (own.abs() * outcome).sum() / (own.abs().sum() + 1e-300));
+  }
+  result.sampling_covariance = inner_product(influence, influence);
   if (is_exact()) {
     const std::vector<Index> rows = thin_rows(control, treated, kMostExactRows);
     result.covariance = latent_covariance(*state_, Matrix(x(rows, Eigen::all)), control, treated);
@@ -142,7 +150,8 @@ Moments Model::average_effect(const Table& x) const {
   if (x.rows() == 0) throw InputError("an average effect needs at least one row");
   const Moments arms = outcome_sums(x, Vector::Constant(x.rows(), 1 / static_cast<double>(x.rows())));
   const Pair difference(-1, 1);
-  return {Vector::Constant(1, difference.dot(arms.mean)), Matrix::Constant(1, 1, difference.dot(arms.covariance * difference))};
+  return {difference.transpose() * arms.mean, difference.transpose() * arms.covariance * difference,
+          difference.transpose() * arms.sampling_covariance * difference};
 }
 
 Matrix Model::effect_draws(const Table& x, Index count, std::uint64_t seed) const {
