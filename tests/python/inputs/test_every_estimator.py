@@ -178,7 +178,7 @@ def test_prediction_matches_columns_by_name(estimator):
             (Y, T, np.column_stack([X, X[:, 0], np.ones(ROWS)])), id="constant and duplicated columns"
         ),
         pytest.param((Y[:30], T[:30], _rng.normal(size=(30, 40))), id="more columns than rows"),
-        pytest.param((np.arange(10) + np.arange(10) % 2, np.arange(10) % 2, np.arange(10)), id="no noise"),
+        pytest.param((np.arange(10), np.arange(10) % 2, np.arange(10) // 2), id="no noise"),
         pytest.param(
             (np.tile(Y[:16], 8), np.tile(T[:16], 8), np.tile(X[:16, :1], (8, 1))), id="repeated rows"
         ),

@@ -73,10 +73,12 @@ def test_subsets_new_rows_and_conditional_effects(analysis, confounded):
 )
 def test_refuters_refit_on_their_own_data(analysis, name, options):
     estimate = analysis.estimate(getattr(cg, name)(**options), target_units="att")
-    placebo = analysis.refute(estimate, "placebo_treatment_refuter", placebo_type="permute", random_state=0)
+    placebo = analysis.refute(
+        estimate, "placebo_treatment_refuter", placebo_type="permute", random_state=np.random.RandomState(0)
+    )
     assert abs(placebo.new_effect) < 0.6 < 2 < estimate.value
     for method in ("random_common_cause", "data_subset_refuter"):
-        refuted = analysis.refute(estimate, method, random_state=0)
+        refuted = analysis.refute(estimate, method, random_state=np.random.RandomState(0))
         assert 0 < abs(refuted.new_effect - estimate.value) < 0.25
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from econml._cate_estimator import BaseCateEstimator
 from econml.cate_interpreter import SingleTreeCateInterpreter, SingleTreePolicyInterpreter
 from econml.score import RScorer
 from econml.validate import DRTester
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import causalgp as cg
+from causalgp.estimator import EffectEstimator
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +44,7 @@ def test_rscorer_rates_the_gp_like_the_truth_and_above_a_noisy_model(model, halv
     fitted = scorer(test, X)
     best, score = fitted.best_model([noisy, model])
     assert best is model and score == pytest.approx(fitted.score(Truth([1, 1])), abs=0.05)
+    BaseCateEstimator.register(EffectEstimator)  # `ensemble` alone checks the class.
     ensemble, _ = fitted.ensemble([noisy, model])
     assert_allclose(ensemble.effect(X), model.effect(X), atol=1e-3)
 
