@@ -61,11 +61,11 @@ class Comparison:
         self.score = propensity.propensity_score(self._t, X=terms, random_state=random_state)
         self.weights: dict[str, np.ndarray] = {}  # "weighted" and "matched", once their steps have succeeded.
 
-    def steps(self, model: CMGP) -> dict[str, Callable[[], Estimate]]:
+    def steps(self, model: CMGP, average: Estimate) -> dict[str, Callable[[], Estimate]]:
         """Each estimate's computation, by "method, ESTIMAND", in the order shown."""
         by_score = self._by_score
         steps: dict[str, Callable[[], Estimate]] = {
-            f"{GP}, ATE": model.average_effect,
+            f"{GP}, ATE": lambda: average,
             f"{DOUBLY_ROBUST}, ATE": partial(by_score, propensity.AIPW()),
             f"{WEIGHTING}, ATE": partial(by_score, propensity.IPTW(), "weighted"),
             "Stratification, ATE": partial(by_score, propensity.Stratification()),

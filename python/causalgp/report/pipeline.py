@@ -17,8 +17,8 @@ from causalgp.report.effects import DIRECTIONS, effects_of_all_rows, spread_tabl
 from causalgp.report.heterogeneity import check_heterogeneity
 from causalgp.report.notes import collected_notes
 from causalgp.report.rows import count_table, overlap_table
-from causalgp.report.sensitivity import e_value_table, placebo_effect
-from causalgp.report.subgroups import profile_table, subgroup_table
+from causalgp.report.sensitivity import e_value_table, placebo_effect, risk_ratio
+from causalgp.report.subgroups import group_tables
 
 Result = TypeVar("Result")
 
@@ -93,7 +93,9 @@ def analyze(
     rng, score = np.random.default_rng(random_state), comparison.score
     with collected_notes():  # What is said from here on repeats the above, or concerns a refit on a sample.
         effects = effects_of_all_rows(model, data[list(covariates)], used, alpha, better)
-        fitted = {name: attempt(name, step) for name, step in comparison.steps(model).items()}
+        fitted = {name: attempt(name, step) for name, step in comparison.steps(model, average).items()}
+        divided = list(subgroups) or drivers.index[:_DEFAULT_SUBGROUPS]
+        profiles, groups = group_tables(model, x, drivers.index[:_PROFILED_DRIVERS], divided, alpha)
         return Analysis(
             model=model,
             captions=captions or Captions(),
@@ -109,20 +111,18 @@ def analyze(
             overlap=overlap_table(cohort.t, score, effects["outside_overlap"][used], comparison.weights),
             balance=comparison.balance(),
             average=average,
-            risk_ratio=attempt("Risk ratio", lambda: model.average_effect(scale="risk_ratio"))
-            if cohort.binary
-            else None,
-            averages=comparison.table(fitted, cohort.notes, alpha),
+            risk_ratio=attempt("Risk ratio", lambda: risk_ratio(average)) if cohort.binary else None,
+            averages=comparison.table(fitted, model.notes_, alpha),
             effects=effects,
             spread=spread_table(effects[used]),
             drivers=drivers,
-            profiles=profile_table(model, x, drivers.index[:_PROFILED_DRIVERS], alpha),
-            subgroups=subgroup_table(model, x, subgroups or drivers.index[:_DEFAULT_SUBGROUPS], alpha),
+            profiles=profiles,
+            subgroups=groups,
             heterogeneity=attempt("Held-out check", lambda: check_heterogeneity(model, score, alpha, rng)),
-            e_values=attempt("E-value", lambda: e_value_table(model, average, alpha)),
+            e_values=attempt("E-value", lambda: e_value_table(average, cohort.y, alpha)),
             placebo=attempt("Placebo", lambda: placebo_effect(model, score, rng)),
             skipped=skipped,
-            notes=list(dict.fromkeys([*notes, *cohort.notes, *fit_notes])),
+            notes=list(dict.fromkeys([*notes, *model.notes_, *fit_notes])),
         )
 
 

@@ -9,15 +9,24 @@ from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
 
 _FEWEST_IN_AN_ARM = 10
-_MOST_ROWS = 5000
+_PLACEBO_ROWS = (300, 5000)  # A third of the rows, within these limits, keeps the refit cheap.
 
 
-def e_value_table(model: CMGP, average: Estimate, alpha: float) -> pd.DataFrame:
+def risk_ratio(average: Estimate) -> Estimate:
+    """A risk difference as the ratio of the same two risks."""
+    return Estimate.from_arm_means(
+        np.array(average.arm_means),
+        np.array(average.arm_covariance),
+        estimand=average.estimand,
+        scale="risk_ratio",
+        binary=True,
+    )
+
+
+def e_value_table(average: Estimate, y: np.ndarray, alpha: float) -> pd.DataFrame:
     """For the "estimate", and for the end of its "interval" that is nearest to no effect."""
-    cohort = model.cohort_
-    estimate = model.average_effect(scale="risk_ratio") if cohort.binary else average
-    spread = float(cohort.y.std(ddof=1))
-    values = {"estimate": estimate.e_value(spread), "interval": estimate.e_value(spread, alpha=alpha)}
+    spread = float(y.std(ddof=1))
+    values = {"estimate": average.e_value(spread), "interval": average.e_value(spread, alpha=alpha)}
     return pd.DataFrame({"e_value": values}).rename_axis("bound")
 
 
@@ -29,7 +38,9 @@ def placebo_effect(model: CMGP, score: np.ndarray, rng: np.random.Generator) -> 
     """
     cohort = model.cohort_
     larger_arm = cohort.t.mean() > 0.5
-    rows = rng.permutation(np.flatnonzero(cohort.t == larger_arm))[: min(len(cohort) // 2, _MOST_ROWS)]
+    rows = rng.permutation(np.flatnonzero(cohort.t == larger_arm))[
+        : np.clip(len(cohort) // 3, *_PLACEBO_ROWS)
+    ]
     placebo = rng.random(len(rows)) < score[rows]
     if min(placebo.sum(), (~placebo).sum()) < _FEWEST_IN_AN_ARM:
         raise InputError(f"One placebo arm would have fewer than {_FEWEST_IN_AN_ARM} rows")

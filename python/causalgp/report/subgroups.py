@@ -6,49 +6,60 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
 from causalgp.report.effects import estimate_row
 
 _SUBGROUP_RANGES = 4
 _PROFILE_RANGES = 8
 _MOST_LEVELS = 6
+_DIFFERENCE = ["difference", "difference_lower", "difference_upper"]
 
 Group = tuple[str, object, np.ndarray]  # The label, the median of a range (None for a level) and the mask.
 
 
-def profile_table(model: CMGP, covariates: pd.DataFrame, names: Iterable[str], alpha: float) -> pd.DataFrame:
-    """The average effect in each level or eighth of a covariate. `centre` is the median of a range."""
-    return pd.DataFrame(
-        _group_row(model, name, label, members, alpha) | {"centre": centre}
-        for name in names
-        for label, centre, members in split(covariates[name], _PROFILE_RANGES)
+def group_tables(
+    model: CMGP, covariates: pd.DataFrame, profiled: Iterable[str], divided: Iterable[str], alpha: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The average effects by level or eighth of each `profiled` covariate, and by quartile of each `divided`.
+
+    The first table has each range's median as `centre`. The second has each group's `difference` from the
+    covariate's first. One call on the model serves both: it costs little more for all groups than for one.
+    """
+    splits = [(name, split(covariates[name], _PROFILE_RANGES)) for name in profiled]
+    n_profiled = sum(len(groups) for _, groups in splits)
+    splits += [(name, split(covariates[name], _SUBGROUP_RANGES)) for name in dict.fromkeys(divided)]
+    masks = np.column_stack([members for _, groups in splits for _, _, members in groups])
+    means, covariance = model._group_moments(masks, "population")
+    count, cohort = masks.shape[1], model.cohort_
+
+    rows: list[dict[str, Any]] = []
+    for name, groups in splits:
+        first = len(rows)
+        for position, (label, centre, members) in enumerate(groups, first):
+            arms = [position, count + position]
+            average = Estimate.from_arm_means(
+                means[arms], covariance[np.ix_(arms, arms)], estimand="ate", binary=cohort.binary
+            )
+            gap = _contrast(means, covariance, [*arms, first, count + first], alpha)
+            rows.append(
+                {"covariate": name, "group": label, "centre": centre}
+                | {"rows": int(members.sum()), "treated": int(cohort.t[members].sum())}
+                | estimate_row(average, alpha)
+                | dict(zip(_DIFFERENCE, [np.nan] * 3 if position == first else gap, strict=True))
+            )
+    return (
+        pd.DataFrame(rows[:n_profiled]).drop(columns=_DIFFERENCE),
+        pd.DataFrame(rows[n_profiled:]).drop(columns="centre"),
     )
 
 
-def subgroup_table(model: CMGP, covariates: pd.DataFrame, names: Iterable[str], alpha: float) -> pd.DataFrame:
-    """The average effect in each level or quartile, and its `difference` from the covariate's first group."""
-    rows = []
-    for name in dict.fromkeys(names):
-        groups = split(covariates[name], _SUBGROUP_RANGES)
-        first = groups[0][2]
-        for label, _, members in groups:
-            difference = [np.nan] * 3
-            if members is not first:
-                contrast = model.contrast(members, first)
-                difference = [contrast.value, *contrast.interval(alpha)]
-            columns = zip(("difference", "difference_lower", "difference_upper"), difference, strict=True)
-            rows.append(_group_row(model, name, label, members, alpha) | dict(columns))
-    return pd.DataFrame(rows)
-
-
-def _group_row(model: CMGP, name: str, label: str, members: np.ndarray, alpha: float) -> dict[str, Any]:
-    return {
-        "covariate": name,
-        "group": label,
-        "rows": int(members.sum()),
-        "treated": int(model.cohort_.t[members].sum()),
-        **estimate_row(model.average_effect(subset=members), alpha),
-    }
+def _contrast(means: np.ndarray, covariance: np.ndarray, arms: list[int], alpha: float) -> list[float]:
+    """The effect between the first two `arms`, less that between the last two, and its bounds."""
+    signs = np.array([-1, 1, 1, -1])
+    variance = max(signs @ covariance[np.ix_(arms, arms)] @ signs, 0)
+    estimate = Estimate(signs @ means[arms], np.sqrt(variance), "contrast")
+    return [estimate.value, *estimate.interval(alpha)]
 
 
 def split(values: pd.Series, ranges: int) -> list[Group]:

@@ -80,6 +80,14 @@ def test_real_heterogeneity_is_found_and_confirmed(analysis):
     assert "includes zero, as it should" in wording.placebo_verdict(analysis)
 
 
+def test_subgroups_equal_the_models_own_answers(analysis):
+    south = analysis.covariates["site"] == "south"
+    row = analysis.subgroups.set_index("group").loc["south"]
+    average, contrast = analysis.model.average_effect(subset=south), analysis.model.contrast(south, ~south)
+    assert row[["effect", "lower", "upper"]].tolist() == pytest.approx([average.value, *average.interval()])
+    assert row.filter(like="difference").tolist() == pytest.approx([contrast.value, *contrast.interval()])
+
+
 def test_confounding_alone_yields_no_finding():
     analysis = quick(pl.from_pandas(study(240, effect=lambda age: 0)))
     average, _, individuals = wording.answer(analysis)
