@@ -8,6 +8,7 @@ import pandas as pd
 
 from causalgp.errors import InputError, warn
 from causalgp.inputs import Cohort, row_vector
+from causalgp.separation import Separation
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
@@ -37,3 +38,9 @@ def caution(notes: list[str], message: str) -> None:
     """Warn now, and keep the message for the result so that it outlives the console."""
     warn(message)
     notes.append(message)
+
+
+def note_separation(separation: Separation, notes: list[str]) -> None:
+    """For when no score of 0 or 1 reveals it: a smoothed classifier's, or none at all."""
+    if separation.cause:
+        caution(notes, f"Some rows have no counterpart in the other arm: {separation.cause}.")

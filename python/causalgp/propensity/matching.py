@@ -10,14 +10,14 @@ import pandas as pd
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.balance_table import largest_smd
-from causalgp.propensity.checks import caution, row_numbers
+from causalgp.propensity.checks import caution, note_separation, row_numbers
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.match_plan import DEFAULT_CALIPER, MatchPlan, exact_strata
 from causalgp.propensity.matches import Matches, matching_weights
 from causalgp.propensity.overlap import target_rows, usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
-from causalgp.propensity.separation import note_separation, single_causes
+from causalgp.separation import single_causes
 
 _TIGHTENING = 0.7
 _MAX_ROUNDS = 20

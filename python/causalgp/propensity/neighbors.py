@@ -8,11 +8,11 @@ from causalgp.errors import InputError
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator
 from causalgp.inputs import make_cohort
-from causalgp.propensity.checks import check_count
+from causalgp.propensity.checks import check_count, note_separation
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.overlap import target_rows
-from causalgp.propensity.separation import note_separation, single_causes
 from causalgp.propensity.variance import abadie_imbens, local_variances
+from causalgp.separation import single_causes
 
 
 class NearestNeighbors(EffectEstimator):

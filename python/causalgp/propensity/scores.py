@@ -11,10 +11,10 @@ from sklearn.preprocessing import StandardScaler
 
 from causalgp.errors import InputError, warn
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.propensity.checks import caution, row_numbers
+from causalgp.propensity.checks import caution, note_separation, row_numbers
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.regression import fit_logistic, orthonormal_design, solve, weighted_gram
-from causalgp.propensity.separation import combined_cause, note_separation, single_causes
+from causalgp.separation import combined_cause, single_causes
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 import causalgp as cg
+from causalgp.inputs import make_cohort
 from causalgp.propensity import propensity_score
 from causalgp.propensity.crossfit import CrossFitting
+from causalgp.separation import single_causes
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 ESTIMATORS = [cg.PropensityMatching, cg.Stratification, cg.IPTW, cg.CovariateAdjustment, cg.AIPW]
@@ -174,3 +176,10 @@ def test_bad_scores_and_options_are_named(confounded, options, arguments, messag
     data = confounded()
     with pytest.raises(cg.InputError, match=message):
         cg.IPTW(**options).fit(data.y, data.t, X=data.x, **arguments)
+
+
+def test_separation_is_judged_on_every_row_of_a_file_sorted_by_arm():
+    t = np.arange(10_000) < 5000
+    x = pd.DataFrame({"constant": 1, "late": t * 1, "rare": np.arange(10_000) == 9000})
+    x.loc[9999, "late"] = 2
+    assert single_causes(make_cohort(None, t, x)) == ("all 1 rows with 'rare' above 0 are control", False)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import betaln
 
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import caution
 
 _NAMED = 5
 _BY_CHANCE = 0.05
+_BLOCK_ROWS = 4096
 
 
 class Separation(NamedTuple):
@@ -20,10 +20,9 @@ class Separation(NamedTuple):
 def single_causes(cohort: Cohort) -> Separation:
     """Look for columns with a value on one side of which only one arm is found."""
     deciding, partial = [], []
-    for name, column in zip(cohort.encoding.names, cohort.x.T, strict=True):
+    for position in _separating_columns(cohort):
+        name, column = cohort.encoding.names[position], cohort.x[:, position]
         arms = {"control": column[~cohort.t], "treated": column[cohort.t]}
-        if column.min() == column.max():
-            continue
         for (low_arm, low), (high_arm, high) in (tuple(arms.items()), tuple(arms.items())[::-1]):
             if low.max() > high.min():
                 continue
@@ -39,15 +38,26 @@ def single_causes(cohort: Cohort) -> Separation:
     return Separation("; ".join((deciding + partial)[:_NAMED]), bool(deciding and chance < _BY_CHANCE))
 
 
+def _separating_columns(cohort: Cohort) -> np.ndarray:
+    """The varying columns whose ranges in the two arms at most touch. The first rows rule out most."""
+    columns = np.arange(cohort.x.shape[1])
+    low, high = np.full((2, len(columns)), np.inf), np.full((2, len(columns)), -np.inf)
+    for start in range(0, len(cohort), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        x, t = cohort.x[rows, columns], cohort.t[rows]
+        for arm, values in enumerate((x[~t], x[t])):
+            low[arm] = np.minimum(low[arm], values.min(axis=0, initial=np.inf))
+            high[arm] = np.maximum(high[arm], values.max(axis=0, initial=-np.inf))
+        apart = (high <= low[::-1]).any(axis=0)
+        columns, low, high = columns[apart], low[:, apart], high[:, apart]
+        if not len(columns):
+            break
+    return columns[low.min(axis=0) < high.max(axis=0)]
+
+
 def combined_cause(cohort: Cohort, slopes: np.ndarray) -> str:
     """The covariates that carry the diverging log odds, given each encoded column's coefficient."""
     size = np.abs(slopes) * cohort.x.std(axis=0)
     leading = [cohort.encoding.sources[j] for j in np.argsort(-size) if size[j] > 0.1 * size.max()]
     names = ", ".join(map(repr, list(dict.fromkeys(leading))[:_NAMED]))
     return f"a combination of covariates, led by {names}, decides the treatment"
-
-
-def note_separation(separation: Separation, notes: list[str]) -> None:
-    """For when no score of 0 or 1 reveals it: a smoothed classifier's, or none at all."""
-    if separation.cause:
-        caution(notes, f"Some rows have no counterpart in the other arm: {separation.cause}.")
