@@ -14,8 +14,10 @@ from causalgp.estimator import IntervalEstimator
 from causalgp.gp import settings
 from causalgp.gp.drivers import driver_table
 from causalgp.gp.objective import RecordedObjective
+from causalgp.gp.partitions import fit_partitions
 from causalgp.inputs import Cohort, row_mask
-from causalgp.propensity.separation import single_causes
+from causalgp.inputs.partitioned import PartitionedCohort
+from causalgp.separation import single_causes
 
 _LEARNED_RULE_EVALUATIONS = 60
 
@@ -65,6 +67,17 @@ class CMGP(IntervalEstimator):
         """Fit outcomes Y and treatments T, adjusting for X and W. An outcome of 0s and 1s is taken as binary."""
         cohort = settings.outcome_cohort(Y, T, X, W, self.treated)
         return self._keep(cohort, self._fit_core(cohort))
+
+    def fit_partitions(self, data: Any, outcome: str, treatment: str, *, X: Any = None, W: Any = None) -> Self:
+        """Fit a Dask data frame, or a Parquet file or folder, that need not fit in memory.
+
+        The other arguments name its columns. The model uses every row, and keeps a sample as its fitted rows.
+        """
+        if self.inference == "exact":
+            raise InputError("inference='exact' needs all the rows in memory; use fit, or inference='auto'")
+        seed, threads = settings.seed_of(self.random_state), self._threads
+        cohort = PartitionedCohort(data, outcome, treatment, X, W, self.treated)
+        return self._keep(*fit_partitions(cohort, self._fit_core, seed, threads))
 
     def _fit_core(self, cohort: Cohort, total_rows: int = 0) -> _core.Model:
         """With `total_rows`, the cohort is a sample, and the model awaits its passes over all the rows."""

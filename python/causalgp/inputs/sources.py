@@ -10,7 +10,6 @@ from typing import Any, Protocol, TypeVar
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import dataset
 
 from causalgp.errors import InputError, listing, require
 
@@ -55,13 +54,18 @@ class ParquetSource:
     """Files in order of name, regrouped into bounded partitions. Folders like `site=a` are columns."""
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        path.stat()
+        from pyarrow import dataset  # Slow to import, and few fits need it.
+
+        path.stat()  # Raises FileNotFoundError.
         try:
             found = dataset.dataset(path, format="parquet", partitioning="hive")
             self._files = sorted(found.get_fragments(), key=lambda file: _natural_order(file.path))
             if not self._files:
                 raise InputError(f"{str(path)!r} holds no Parquet files")
             _check_columns(columns, found.schema.names, repr(str(path)))
+            for file in self._files:
+                names = [*file.physical_schema.names, *dataset.get_partition_keys(file.partition_expression)]
+                _check_columns(columns, list(dict.fromkeys(names)), repr(file.path))
             self._schema = _common_schema(found.schema, self._files, columns)
         except pa.ArrowException as error:
             raise InputError(f"{str(path)!r} cannot be read as one Parquet table: {error}") from error
@@ -99,9 +103,6 @@ def _natural_order(path: str) -> list[str | int]:
 def _common_schema(first: pa.Schema, files: Sequence[Any], columns: Sequence[str]) -> pa.Schema:
     """The wanted columns, in types that hold every file's values: floats if only some files have integers."""
     schemas = [first, *(file.physical_schema for file in files)]
-    for file in files:
-        in_path = dataset.get_partition_keys(file.partition_expression)
-        _check_columns(columns, list(dict.fromkeys([*file.physical_schema.names, *in_path])), repr(file.path))
     wanted = [pa.schema([field for field in schema if field.name in columns]) for schema in schemas]
     return pa.unify_schemas(wanted, promote_options="permissive")
 

@@ -1,0 +1,183 @@
+import os
+import tracemalloc
+from pathlib import Path
+
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+import causalgp as cg
+from causalgp.gp import partitions
+from causalgp.inputs import sources
+
+ROWS, SAMPLE = 8000, 400
+X = ["a", "b", "site"]
+
+
+def simulate(rows=ROWS, log_odds=0.0):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, rows))
+    site, t = rng.choice(["north", "south"], rows), rng.random(rows) < expit(log_odds + a / 2)
+    effect = 1 + a + (site == "north")
+    y = b + t * effect + noise
+    return pd.DataFrame({"a": a, "b": b, "site": site, "t": t, "y": y, "event": y > 1, "effect": effect})
+
+
+TABLE = simulate()
+
+
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", SAMPLE)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("parquet")
+    dd.from_pandas(TABLE, npartitions=12).to_parquet(path, write_index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """Two worker processes, with every socket on loopback."""
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("dask"),
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def estimator():
+    return cg.CMGP(max_evaluations=15, random_state=0)
+
+
+def fit(data, outcome="y"):
+    return estimator().fit_partitions(data, outcome, "t", X=X)
+
+
+def assert_same_model(actual, expected):
+    assert_array_equal(actual.cohort_.index, expected.cohort_.index)
+    assert_allclose(
+        actual.effect_table(TABLE[:50]).astype(float),
+        expected.effect_table(TABLE[:50]).astype(float),
+        atol=1e-7,
+    )
+
+
+def error(model):
+    return cg.metrics.root_pehe(model.effect(TABLE), TABLE.effect)
+
+
+def test_a_table_no_larger_than_the_sample_gives_the_fit_in_memory():
+    few = TABLE[:200]
+    assert_same_model(fit(dd.from_pandas(few, npartitions=3)), estimator().fit(few.y, few.t, X=few[X]))
+
+
+@pytest.mark.parametrize("outcome", ["y", "event"])
+def test_the_split_does_not_matter(folder, monkeypatch, outcome):
+    in_one_piece = fit(folder, outcome)
+    assert_same_model(fit(dd.from_pandas(TABLE, npartitions=5), outcome), in_one_piece)
+    monkeypatch.setattr(sources, "_PARTITION_CELLS", 5000)
+    assert_same_model(fit(folder, outcome), in_one_piece)
+
+
+def test_every_row_counts(folder, tmp_path):
+    model = fit(folder)
+    sample = TABLE.loc[model.cohort_.index]
+    assert len(sample) == SAMPLE and model.inference_ == "approximate"
+    assert error(model) < 0.6 * error(estimator().fit(sample.y, sample.t, X=sample[X]))
+    average = model.average_effect()
+    assert abs(average.value - TABLE.effect.mean()) < 2.5 * average.stderr
+    assert "all 8,000 rows" in repr(average)
+    model.save(tmp_path / "model.cgp")
+    assert_same_model(cg.load(tmp_path / "model.cgp"), model)
+
+
+def test_a_rare_arm_fills_the_pilot_but_does_not_tilt_the_average():
+    table, pilots = simulate(log_odds=-4), []
+
+    class Recording(cg.CMGP):
+        def _fit_core(self, cohort, total_rows):
+            pilots.append(cohort)
+            return super()._fit_core(cohort, total_rows)
+
+    model = Recording(max_evaluations=15).fit_partitions(dd.from_pandas(table, npartitions=3), "y", "t", X=X)
+    assert (len(pilots[0]), pilots[0].t.sum()) == (SAMPLE, table.t.sum())
+    assert model.cohort_.t.mean() == pytest.approx(table.t.mean(), abs=1 / SAMPLE)
+    assert model.cohort_.index.to_numpy().mean() == pytest.approx(ROWS / 2, rel=0.1)
+
+
+def test_memory_is_that_of_a_partition(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_PARTITION_CELLS", 10_000)
+    simulate(60_000).to_parquet(tmp_path / "table.parquet", row_group_size=2000)
+    tracemalloc.start()
+    cg.CMGP(kernel="additive", max_evaluations=3).fit_partitions(tmp_path / "table.parquet", "y", "t", X=X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60_000 * 8  # Less than one whole column.
+
+
+def test_refusals(folder):
+    with pytest.raises(cg.InputError, match="exact"):
+        cg.CMGP(inference="exact").fit_partitions(folder, "y", "t", X=X)
+    with pytest.raises(cg.InputError, match="too rare to model"):
+        fit(dd.from_pandas(TABLE.assign(y=TABLE.index == 0), npartitions=2))
+
+
+def test_cross_fitting_runs_on_joblibs_dask_back_end(client):
+    class InWorker(LogisticRegression):
+        def fit(self, *rows):
+            assert os.getpid() != parent
+            return super().fit(*rows)
+
+    def aipw(score_model, **options):
+        model = cg.AIPW(outcome_model=estimator(), score_model=score_model, folds=2, **options)
+        return model.fit(TABLE.y[:200], TABLE.t[:200], X=TABLE[X][:200]).average_effect()
+
+    parent = os.getpid()
+    with joblib.parallel_config("dask", client=client):
+        remote = aipw(InWorker(), n_jobs=-1)
+    local = aipw(LogisticRegression())
+    assert (remote.value, remote.stderr) == pytest.approx((local.value, local.stderr), rel=1e-8)
+
+
+def test_a_cluster_gives_the_fit_of_one_process(client, folder):
+    with client.as_current():
+        remote = fit(dd.read_parquet(folder))
+    assert_same_model(remote, fit(folder))
+
+
+def test_a_cluster_survives_the_loss_of_a_worker(client, folder, tmp_path):
+    parent = os.getpid()
+
+    def exit_in_the_statistics_pass(frame, partition_info):
+        """Ends its worker at the third reading of one partition: after the survey and the sample."""
+        assert os.getpid() != parent
+        if partition_info["number"] == 7:
+            with Path(tmp_path, "readers").open("a") as log:
+                print(os.getpid(), file=log)
+            if len(Path(tmp_path, "readers").read_text().split()) == 3:
+                os._exit(1)
+        return frame
+
+    frame = dd.from_pandas(TABLE, npartitions=12)
+    with client.as_current():
+        remote = fit(frame.map_partitions(exit_in_the_statistics_pass, meta=frame._meta))
+    *_, lost, successor = (tmp_path / "readers").read_text().split()
+    assert lost != successor and len((tmp_path / "readers").read_text().split()) >= 4
+    assert_same_model(remote, fit(folder))
