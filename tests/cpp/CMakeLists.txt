@@ -1,0 +1,8 @@
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(causalgp_tests ${test_sources})
+target_include_directories(causalgp_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_link_libraries(causalgp_tests PRIVATE causalgp Threads::Threads)
+add_test(NAME portable COMMAND causalgp_tests portable)
+if(CAUSALGP_LINKS_LAPACK)
+  add_test(NAME system_lapack COMMAND causalgp_tests)
+endif()
