@@ -1,6 +1,7 @@
 """The average effect by every method, and the balance that weighting and matching achieve."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -75,7 +76,7 @@ class Comparison:
         if self._network is not None:
             steps["Balancing network, ATE"] = partial(self._by_covariates, self._network)
         return steps | {
-            f"{GP}, ATT": partial(model.average_effect, estimand="att"),
+            f"{GP}, ATT": lambda: replace(model.average_effect("att"), n=average.n),
             f"{DOUBLY_ROBUST}, ATT": partial(by_score, propensity.AIPW("att")),
             f"{WEIGHTING}, ATT": partial(by_score, propensity.IPTW("att")),
             f"{MATCHING}, ATT": partial(by_score, propensity.PropensityMatching(), "matched"),

@@ -36,6 +36,10 @@ def prepared(ax: Axes | None) -> Axes:
     return ax
 
 
+def legend_above(ax: Axes) -> None:
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, handletextpad=0.4)
+
+
 def label_rows(ax: Axes, labels: Sequence[str]) -> None:
     """Name the rows at y = 0, 1, ..., from the top."""
     ax.set_yticks(range(len(labels)), [literal(label, 40) for label in labels])

@@ -69,7 +69,7 @@ def _images(analysis: Analysis) -> dict[str, str]:
     averages, subgroups = analysis.averages, analysis.subgroups
     drivers = [partial(plots.driver, name=name) for name in analysis.profiles["covariate"].unique()]
     images = {
-        "overlap": image(2.8, plots.overlap),
+        "overlap": image(3.0, plots.overlap),
         "love": image(rows(min(len(analysis.balance), plots.LOVE_TERMS) + 1), plots.love),
         "forest": image(rows(len(averages) + averages["estimand"].nunique()), plots.forest),
         "effects": image(3.4, plots.sorted_effects),
@@ -92,7 +92,7 @@ def _image(analysis: Analysis, height: float, panels: Sequence[Callable[..., obj
         draw(analysis, ax)
         if share_y and position % 2:
             ax.set_ylabel("")
-    ConstrainedLayoutEngine().execute(figure)  # Left to savefig, this would draw everything twice.
+    ConstrainedLayoutEngine(hspace=0.08, wspace=0.04).execute(figure)  # savefig would draw it all twice.
     svg = BytesIO()
     canvas.print_svg(svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"

@@ -74,8 +74,9 @@ def analyze(
     model = CMGP(random_state=random_state) if model is None else clone(model)
     if treated is not None:
         model.set_params(treated=treated)
-    with collected_notes() as fit_notes:
+    with collected_notes():  # Each propensity method repeats them in its own notes.
         comparison = Comparison(y, t, x, score_terms(x, squares), model.treated, network, random_state)
+    with collected_notes() as fit_notes:
         cohort = model.fit(y, t, X=x).cohort_
         average, drivers = model.average_effect(), model.drivers()
     if not used.all():

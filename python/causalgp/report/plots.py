@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from causalgp.errors import InputError, listing
@@ -18,6 +18,7 @@ from causalgp.report.drawing import (
     evenly_spaced,
     interval_rows,
     label_rows,
+    legend_above,
     literal,
     prepared,
     wrapped,
@@ -50,7 +51,7 @@ def overlap(analysis: Analysis, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share):.0%}"))
     ax.set(xlabel="Propensity score: the probability of treatment", ylabel="Share of the arm")
     ax.set_xlim(0, edges[-1])
-    ax.legend(frameon=False)
+    legend_above(ax)
     return ax
 
 
@@ -71,7 +72,7 @@ def love(analysis: Analysis, ax: Axes | None = None) -> Axes:
         if column in shown:
             ax.plot(shown[column], range(len(shown)), marker, color=colour, markersize=5, label=label)
     ax.set_xlabel("Absolute standardised mean difference")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, handletextpad=0.1)
+    legend_above(ax)
     return ax
 
 
@@ -103,7 +104,7 @@ def sorted_effects(analysis: Analysis, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Rows, ordered by estimated effect", ylabel=literal(analysis.units.axis("Effect")))
     ax.margins(x=0.01)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+    legend_above(ax)
     return ax
 
 
@@ -157,7 +158,7 @@ def calibration(analysis: Analysis, ax: Axes | None = None) -> Axes:
 
 
 def qini(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """The gain in held-out rows from treating those with the largest predictions, over a random choice."""
+    """The change in held-out outcomes from treating those with the largest predictions, over a random choice."""
     curve, factor = _held_out(analysis).curve, analysis.units.factor
     ax = prepared(ax)
     ax.fill_between(
@@ -166,7 +167,7 @@ def qini(analysis: Analysis, ax: Axes | None = None) -> Axes:
     ax.plot(curve["share"], factor * curve["gain"], color=BLUE, linewidth=2)
     ax.axhline(0, color=GREY, linewidth=1, linestyle="--")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel="Share treated, largest predictions first", ylabel=literal(analysis.units.axis("Gain")))
+    ax.set(xlabel="Share treated, largest predictions first", ylabel=literal(analysis.units.axis("Change")))
     return ax
 
 
@@ -198,7 +199,8 @@ def _scatter_rows(analysis: Analysis, ax: Axes, name: str) -> None:
     effects = analysis.units.factor * analysis.fitted_effects["effect"].iloc[rows]
     ax.plot(_plottable(values.iloc[rows]), effects, "o", color=GREY, alpha=0.35, markersize=2.5, mew=0)
     if values.dtype.kind == "M":
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
         ax.locator_params(axis="x", nbins=6)
 

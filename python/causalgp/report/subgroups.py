@@ -101,5 +101,5 @@ def _label(value: object) -> str:
         return value.date().isoformat()
     if isinstance(value, float | np.floating):
         value = float(value)
-        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"
+        return f"{value:,.0f}" if abs(value) >= 2200 else f"{value:.4g}"  # Years take no comma.
     return str(value)

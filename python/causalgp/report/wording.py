@@ -45,14 +45,17 @@ def _average(analysis: Analysis) -> str:
 def _agreement(analysis: Analysis) -> str:
     table, units, ratio = analysis.averages, analysis.units, analysis.risk_ratio
     sentences = []
-    if ratio is not None:
-        lower, upper = ratio.interval(analysis.alpha)
-        sentences.append(f"The risk ratio is {ratio.value:.2f} ({lower:.2f} to {upper:.2f}).")
+    if ratio is not None and ratio.arm_means:
+        (control, treated), (lower, upper) = ratio.arm_means, ratio.interval(analysis.alpha)
+        sentences.append(
+            f"The risk would be {units.number(treated)}% if all rows were treated and {units.number(control)}% "
+            f"if none were, a risk ratio of {ratio.value:.2f} ({lower:.2f} to {upper:.2f})."
+        )
     others = table["effect"][(table["estimand"] == "ATE") & (table["method"] != GP)]
     if len(others) > 1:
         sentences.append(
-            f"The {len(others)} other methods for the average effect give "
-            f"{units.span(others.min(), others.max())}."
+            f"Other methods put the average effect between {units.number(others.min())} and "
+            f"{units.amount(others.max())}."
         )
     sentences.extend(
         f"With no adjustment, the arms differ by {units.amount(raw)}."
