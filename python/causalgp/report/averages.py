@@ -1,7 +1,6 @@
 """The average effect by every method, and the balance that weighting and matching achieve."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,6 @@ import pandas as pd
 from causalgp import propensity
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate
-from causalgp.gp import CMGP
 from causalgp.inputs import make_cohort
 from causalgp.report.effects import estimate_row
 
@@ -62,11 +60,11 @@ class Comparison:
         self.score = propensity.propensity_score(self._t, X=terms, random_state=random_state)
         self.weights: dict[str, np.ndarray] = {}  # "weighted" and "matched", once their steps have succeeded.
 
-    def steps(self, model: CMGP, average: Estimate) -> dict[str, Callable[[], Estimate]]:
-        """Each estimate's computation, by "method, ESTIMAND", in the order shown."""
+    def steps(self, ate: Estimate, att: Estimate) -> dict[str, Callable[[], Estimate]]:
+        """Each estimate's computation, by "method, ESTIMAND", in the order shown. The GP's are given."""
         by_score = self._by_score
         steps: dict[str, Callable[[], Estimate]] = {
-            f"{GP}, ATE": lambda: average,
+            f"{GP}, ATE": lambda: ate,
             f"{DOUBLY_ROBUST}, ATE": partial(by_score, propensity.AIPW()),
             f"{WEIGHTING}, ATE": partial(by_score, propensity.IPTW(), "weighted"),
             "Stratification, ATE": partial(by_score, propensity.Stratification()),
@@ -76,7 +74,7 @@ class Comparison:
         if self._network is not None:
             steps["Balancing network, ATE"] = partial(self._by_covariates, self._network)
         return steps | {
-            f"{GP}, ATT": lambda: replace(model.average_effect("att"), n=average.n),
+            f"{GP}, ATT": lambda: att,
             f"{DOUBLY_ROBUST}, ATT": partial(by_score, propensity.AIPW("att")),
             f"{WEIGHTING}, ATT": partial(by_score, propensity.IPTW("att")),
             f"{MATCHING}, ATT": partial(by_score, propensity.PropensityMatching(), "matched"),

@@ -18,7 +18,7 @@ from causalgp.report.heterogeneity import check_heterogeneity
 from causalgp.report.notes import collected_notes
 from causalgp.report.rows import count_table, overlap_table
 from causalgp.report.sensitivity import e_value_table, placebo_effect, risk_ratio
-from causalgp.report.subgroups import group_tables
+from causalgp.report.subgroups import group_effects
 
 Result = TypeVar("Result")
 
@@ -78,7 +78,11 @@ def analyze(
         comparison = Comparison(y, t, x, score_terms(x, squares), model.treated, network, random_state)
     with collected_notes() as fit_notes:
         cohort = model.fit(y, t, X=x).cohort_
-        average, drivers = model.average_effect(), model.drivers()
+    drivers = model.drivers()
+    divided = list(subgroups) or drivers.index[:_DEFAULT_SUBGROUPS]
+    average, att, profiles, groups = group_effects(
+        model, x, drivers.index[:_PROFILED_DRIVERS], divided, alpha
+    )
     if not used.all():
         fit_notes.insert(0, f"Rows left out for lack of {treatment!r} or {outcome!r}: {(~used).sum():,}.")
 
@@ -94,9 +98,7 @@ def analyze(
     rng, score = np.random.default_rng(random_state), comparison.score
     with collected_notes():  # What is said from here on repeats the above, or concerns a refit on a sample.
         effects = effects_of_all_rows(model, data[list(covariates)], used, alpha, better)
-        fitted = {name: attempt(name, step) for name, step in comparison.steps(model, average).items()}
-        divided = list(subgroups) or drivers.index[:_DEFAULT_SUBGROUPS]
-        profiles, groups = group_tables(model, x, drivers.index[:_PROFILED_DRIVERS], divided, alpha)
+        fitted = {name: attempt(name, step) for name, step in comparison.steps(average, att).items()}
         return Analysis(
             model=model,
             captions=captions or Captions(),

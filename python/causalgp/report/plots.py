@@ -158,7 +158,7 @@ def calibration(analysis: Analysis, ax: Axes | None = None) -> Axes:
 
 
 def qini(analysis: Analysis, ax: Axes | None = None) -> Axes:
-    """The change in held-out outcomes from treating those with the largest predictions, over a random choice."""
+    """The change in held-out outcomes from treating by the largest predictions, not at random."""
     curve, factor = _held_out(analysis).curve, analysis.units.factor
     ax = prepared(ax)
     ax.fill_between(

@@ -1,7 +1,7 @@
 """Average effects within the levels or quartiles of a covariate."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,39 +18,47 @@ _DIFFERENCE = ["difference", "difference_lower", "difference_upper"]
 Group = tuple[str, object, np.ndarray]  # The label, the median of a range (None for a level) and the mask.
 
 
-def group_tables(
-    model: CMGP, covariates: pd.DataFrame, profiled: Iterable[str], divided: Iterable[str], alpha: float
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The average effects by level or eighth of each `profiled` covariate, and by quartile of each `divided`.
+class GroupEffects(NamedTuple):
+    ate: Estimate
+    att: Estimate
+    profiles: pd.DataFrame  # By level or eighth. `centre` is a range's median.
+    subgroups: pd.DataFrame  # By level or quartile. `difference` is from the covariate's first group.
 
-    The first table has each range's median as `centre`. The second has each group's `difference` from the
-    covariate's first. One call on the model serves both: it costs little more for all groups than for one.
-    """
+
+def group_effects(
+    model: CMGP, covariates: pd.DataFrame, profiled: Iterable[str], divided: Iterable[str], alpha: float
+) -> GroupEffects:
+    """Every average that the report needs, from one call on the model: many cost little more than one."""
+    cohort = model.cohort_
     splits = [(name, split(covariates[name], _PROFILE_RANGES)) for name in profiled]
     n_profiled = sum(len(groups) for _, groups in splits)
     splits += [(name, split(covariates[name], _SUBGROUP_RANGES)) for name in dict.fromkeys(divided)]
-    masks = np.column_stack([members for _, groups in splits for _, _, members in groups])
-    means, covariance = model._group_moments(masks, "population")
-    count, cohort = masks.shape[1], model.cohort_
+    masks = [*(members for _, groups in splits for _, _, members in groups), np.ones_like(cohort.t), cohort.t]
+    means, covariance = model._group_moments(np.column_stack(masks), "population")
+    arms = np.arange(len(means)).reshape(2, -1).T  # Where each group's control and treated means are.
+
+    def average(position: int, estimand: str = "ate") -> Estimate:
+        own = arms[position]
+        return Estimate.from_arm_means(
+            means[own], covariance[np.ix_(own, own)], estimand=estimand, binary=cohort.binary, n=len(cohort)
+        )
 
     rows: list[dict[str, Any]] = []
     for name, groups in splits:
         first = len(rows)
         for position, (label, centre, members) in enumerate(groups, first):
-            arms = [position, count + position]
-            average = Estimate.from_arm_means(
-                means[arms], covariance[np.ix_(arms, arms)], estimand="ate", binary=cohort.binary
-            )
-            gap = _contrast(means, covariance, [*arms, first, count + first], alpha)
+            gap = _contrast(means, covariance, [*arms[position], *arms[first]], alpha)
             rows.append(
                 {"covariate": name, "group": label, "centre": centre}
                 | {"rows": int(members.sum()), "treated": int(cohort.t[members].sum())}
-                | estimate_row(average, alpha)
+                | estimate_row(average(position), alpha)
                 | dict(zip(_DIFFERENCE, [np.nan] * 3 if position == first else gap, strict=True))
             )
-    return (
-        pd.DataFrame(rows[:n_profiled]).drop(columns=_DIFFERENCE),
-        pd.DataFrame(rows[n_profiled:]).drop(columns="centre"),
+    return GroupEffects(
+        ate=average(-2),
+        att=average(-1, "att"),
+        profiles=pd.DataFrame(rows[:n_profiled]).drop(columns=_DIFFERENCE),
+        subgroups=pd.DataFrame(rows[n_profiled:]).drop(columns="centre"),
     )
 
 

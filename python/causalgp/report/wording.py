@@ -48,8 +48,9 @@ def _agreement(analysis: Analysis) -> str:
     if ratio is not None and ratio.arm_means:
         (control, treated), (lower, upper) = ratio.arm_means, ratio.interval(analysis.alpha)
         sentences.append(
-            f"The risk would be {units.number(treated)}% if all rows were treated and {units.number(control)}% "
-            f"if none were, a risk ratio of {ratio.value:.2f} ({lower:.2f} to {upper:.2f})."
+            f"The risk would be {units.number(treated)}% if all rows were treated and "
+            f"{units.number(control)}% if none were, a risk ratio of {ratio.value:.2f} "
+            f"({lower:.2f} to {upper:.2f})."
         )
     others = table["effect"][(table["estimand"] == "ATE") & (table["method"] != GP)]
     if len(others) > 1:

@@ -80,7 +80,10 @@ def test_real_heterogeneity_is_found_and_confirmed(analysis):
     assert "includes zero, as it should" in wording.placebo_verdict(analysis)
 
 
-def test_subgroups_equal_the_models_own_answers(analysis):
+def test_averages_equal_the_models_own_answers(analysis):
+    for row in analysis.averages.query("method == 'Gaussian process'").itertuples():
+        own = analysis.model.average_effect(row.estimand.lower())
+        assert (row.effect, row.stderr) == pytest.approx((own.value, own.stderr))
     south = analysis.covariates["site"] == "south"
     row = analysis.subgroups.set_index("group").loc["south"]
     average, contrast = analysis.model.average_effect(subset=south), analysis.model.contrast(south, ~south)
