@@ -90,7 +90,7 @@ TEST(a_mixture_has_the_moments_of_its_members_pooled) {
   check_posterior(Mixture(members), queries, mean, square - mean * mean.transpose(), 1e-10);
 }
 
-// With every row an inducing point, the two differ only by the retuned scales, which the oracle takes over.
+// With every row an inducing point, the two differ only by the drawn scales, which the oracle takes over.
 TEST(the_approximate_posterior_is_exact_at_its_inducing_points) {
   const Observations data = small_data(30, 18);
   const std::vector<Component> all = every_kernel(data.x).components();
@@ -102,7 +102,7 @@ TEST(the_approximate_posterior_is_exact_at_its_inducing_points) {
   for (Index i = 0; i < 30; ++i) (i % 2 == 0 ? even : odd).push_back(i);
   add_statistics(*basis, data.take(even), statistics);
   add_statistics(*basis, data.take(odd), statistics);
-  const WeightBelief belief = fit_weights(*basis, statistics, nullptr);
+  const WeightBelief belief = fit_weights(*basis, statistics, nullptr, 1);
 
   const Covariance retuned({{{belief.couplings.col(0).reshaped(2, 2), {}}, all[1].kernel}, all[5]},
                            (belief.noise.array() - Covariance::kNoiseFloor).log() / 2);

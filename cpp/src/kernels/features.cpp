@@ -122,10 +122,11 @@ class AdditiveKernel final : public FeatureKernel {
   Index waves(Index column) const { return static_cast<Index>(settings()(column, kWaves)); }
 };
 
-// A row of settings holds a term's scale and number of factors, then each factor's column, shape and knot.
+// A row of settings holds a term's scale and number of factors, each factor's column, shape and knot, and
+// last the rest of its TermPrior.
 class TermsKernel final : public FeatureKernel {
  public:
-  static constexpr Index kSettings = 2 + (3 * kMaxFactors);
+  static constexpr Index kSettings = 4 + (3 * kMaxFactors);
 
   TermsKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
     require_valid(settings().rows() > 0 && settings().cols() == kSettings);
@@ -195,10 +196,11 @@ std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix 
   return std::make_shared<TermsKernel>(name, std::move(settings));
 }
 
-Matrix terms_settings(const std::vector<Term>& terms, const std::vector<double>& scales) {
+Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrior>& priors) {
   Matrix settings = Matrix::Zero(static_cast<Index>(terms.size()), TermsKernel::kSettings);
   for (Index j = 0; j < settings.rows(); ++j) {
-    settings(j, 0) = scales[j];
+    settings(j, 0) = priors[j].scale;
+    settings.row(j).tail(2) << priors[j].alternative, priors[j].log_odds;
     settings(j, 1) = static_cast<double>(terms[j].size());
     Index at = 2;
     for (const Factor& factor : terms[j]) {
@@ -208,6 +210,11 @@ Matrix terms_settings(const std::vector<Term>& terms, const std::vector<double>&
     }
   }
   return settings;
+}
+
+TermPrior term_prior(const Kernel& terms, Index term) {
+  const auto row = terms.settings().row(term);
+  return {row[0], row[TermsKernel::kSettings - 2], row[TermsKernel::kSettings - 1]};
 }
 
 }  // namespace causalgp

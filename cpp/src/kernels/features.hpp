@@ -21,6 +21,14 @@ bool have_same_features(const Kernel& a, const Kernel& b);
 // Σ_j scale_j² term_j(x) term_j(x′), without parameters.
 std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings);
 
-Matrix terms_settings(const std::vector<Term>& terms, const std::vector<double>& scales);
+// A term's scale, and another that a sampler may switch to, with the prior log odds of that one.
+struct TermPrior {
+  double scale = 1;
+  double alternative = 1;
+  double log_odds = -1000;
+};
+
+Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrior>& priors);
+TermPrior term_prior(const Kernel& terms, Index term);
 
 }  // namespace causalgp

@@ -45,6 +45,25 @@ std::vector<Index> most_relevant_columns(const Observations& data, const Regress
   return order;
 }
 
+// The prior's initial θ, but for its kernels without features, which `tuned` holds in the same order.
+Vector with_tuned_components(const Covariance& prior, const Candidate& tuned) {
+  const auto smooth_slices = [](const Covariance& covariance) {
+    std::vector<Covariance::Slice> slices;
+    for (std::size_t q = 0; q < covariance.components().size(); ++q) {
+      if (covariance.components()[q].kernel->feature_groups() != nullptr) continue;
+      slices.insert(slices.end(), {covariance.coupling_slice(q), covariance.kernel_slice(q)});
+    }
+    return slices;
+  };
+  const std::vector<Covariance::Slice> to = smooth_slices(prior);
+  const std::vector<Covariance::Slice> from = smooth_slices(tuned.prior);
+  Vector theta = prior.initial_theta();
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    theta.segment(to[i].start, to[i].size) = tuned.minimum.theta.segment(from[i].start, from[i].size);
+  }
+  return theta;
+}
+
 class Fit {
  public:
   Fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options)
@@ -68,7 +87,7 @@ class Fit {
 
   Objective objective(const Criterion& criterion) const {
     if (structures_.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
-    return {StructureFactory(data_, binary(), rows_, found_.regression).make(structures_[0]), {data_}, criterion};
+    return {StructureFactory(data_, binary(), rows_, found_).make(structures_[0]), {data_}, criterion};
   }
 
   Model::State run() {
@@ -117,9 +136,17 @@ class Fit {
   }
 
   void keep_columns(std::vector<Index> kept) {
-    for (Regressor& regressor : found_.regression) {
-      for (Factor& factor : regressor.term) {
-        factor.column = std::lower_bound(kept.begin(), kept.end(), factor.column) - kept.begin();
+    const auto uses_dropped = [&](const Regressor& regressor) {
+      return std::any_of(regressor.term.begin(), regressor.term.end(), [&](const Factor& factor) {
+        return !std::binary_search(kept.begin(), kept.end(), factor.column);
+      });
+    };
+    for (Regression* terms : {&found_.regression, &found_.runners_up}) {
+      terms->erase(std::remove_if(terms->begin(), terms->end(), uses_dropped), terms->end());
+      for (Regressor& regressor : *terms) {
+        for (Factor& factor : regressor.term) {
+          factor.column = std::lower_bound(kept.begin(), kept.end(), factor.column) - kept.begin();
+        }
       }
     }
     state_.preparation.kept = kept;
@@ -140,10 +167,10 @@ class Fit {
       }
     }
     task.probit_offset = offset();
-    task.learn_noise_profile = is_default() && knob("NOISE", 1) > 0;
-    const StructureFactory factory(join_blocks(task.blocks), binary(), rows_, found_.regression);
+    task.learn_noise_profile = is_default() && exact_;
+    const StructureFactory factory(join_blocks(task.blocks), binary(), rows_, found_);
     for (const std::string& structure : structures_) {
-      task.candidates.push_back({structure, factory.make(structure), has_component(structure, "terms") ? found_.optimism : 0});
+      task.candidates.push_back({structure, factory.make(exact_ ? structure : smooth_part(structure)), has_component(structure, "terms") ? found_.optimism : 0});
     }
     return task;
   }
@@ -174,22 +201,35 @@ class Fit {
   }
 
   void condition_approximately(const TuningTask& task) {
-    const Covariance& prior = task.candidates[0].prior;
-    const Vector& theta = task.candidates[0].minimum.theta;
+    const Observations pilot = join_blocks(task.blocks);
+    const Covariance prior = StructureFactory(pilot, binary(), rows_, found_).make(structures_[0], true);
+    const Vector theta = with_tuned_components(prior, task.candidates[0]);
     const auto basis = std::make_shared<const Basis>(
-        prior, theta, choose_inducing_points(prior, theta, join_blocks(task.blocks).x, rows_, random_));
+        prior, theta, choose_inducing_points(prior, theta, pilot.x, rows_, random_));
     Vector statistics = empty_statistics(*basis);
     lap("basis");
     add_statistics(*basis, data_, statistics);
     lap("pass");
-    state_.approximate = std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, nullptr));
-    if (!binary()) return;
-    data_.y = labels_;
-    for (int sweep = 0; sweep < (rows_ > data_.rows() ? 0 : 2); ++sweep) {
-      statistics.setZero();
-      add_rows(state_, data_, statistics);
-      absorb(state_, statistics);
+    state_.approximate = std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, nullptr, binary() || rows_ > data_.rows() ? 2 : 0));
+    lap("sample");
+    if (!binary() && is_default()) learn_noise_profile();
+    if (rows_ > data_.rows() || (!binary() && state_.noise_profile.empty())) return;
+    if (binary()) data_.y = labels_;
+    statistics.setZero();
+    add_rows(state_, data_, statistics);
+    absorb(state_, statistics);
+  }
+
+  void learn_noise_profile() {
+    constexpr Index kMostRows = 12000;
+    Observations rows = deal_blocks(data_, kMostRows, kMostRows, random_)[0];
+    for (int arm = 0; arm < 2; ++arm) {
+      parallel_chunks(rows.count(arm), 256, [&](Index offset, Index size) {
+        const Index start = rows.start(arm) + offset;
+        rows.y.segment(start, size) -= state_.approximate->mean(rows.x.middleRows(start, size)).col(arm);
+      });
     }
+    state_.noise_profile = fit_noise_profile(std::move(rows), data_.x.cols() - 1);
   }
 
   const Options& options_;

@@ -56,12 +56,20 @@ std::vector<std::string> parse_structures(const std::string& kernel, bool exact)
   return structures;
 }
 
+std::string smooth_part(const std::string& structure) {
+  std::string part = "propensity";
+  for (const std::string& name : split(structure, '+')) {
+    if (std::string(text_knob("DROP", "terms additive effect")).find(name) == std::string::npos) part += "+" + name;
+  }
+  return part;
+}
+
 bool has_component(const std::string& structure, const std::string& component) {
   const std::vector<std::string> names = split(structure, '+');
   return std::find(names.begin(), names.end(), component) != names.end();
 }
 
-StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Regression terms)
+StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Selection terms)
     : data_(std::move(data)), binary_(binary), rows_(rows), terms_(std::move(terms)), columns_(data_.x.cols() - 1) {
   Matrix x = data_.x.leftCols(columns_);
   Vector y = data_.y;
@@ -75,7 +83,7 @@ StructureFactory::StructureFactory(Observations data, bool binary, Index rows, R
   add_gram(1, x, Op::kTransposed, gram);
   slopes_ = x.transpose() * root.cwiseProduct(y);
   solve_cholesky(jittered_cholesky(std::move(gram)), slopes_);
-  const Vector residual = terms_.empty() ? Vector(y - x * slopes_) : Vector(y - fitted_values(terms_, data_.x, data_.controls));
+  const Vector residual = terms_.regression.empty() ? Vector(y - x * slopes_) : Vector(y - fitted_values(terms_.regression, data_.x, data_.controls));
   for (int arm = 0; arm < 2; ++arm) {
     // A few rows of unit size steady the estimates in a small arm.
     const auto size = [&](const Vector& values) {
@@ -120,28 +128,37 @@ void StructureFactory::add_component(const std::string& name, double share,
   }
 }
 
-Covariance StructureFactory::make(const std::string& structure) const {
+Covariance StructureFactory::make(const std::string& structure, bool for_sampling) const {
+  std::array<std::vector<Term>, 3> terms;
+  std::array<std::vector<TermPrior>, 3> priors;
+  const auto add = [&](const Term& term, Arms arms, const TermPrior& prior) {
+    terms[static_cast<std::size_t>(arms)].push_back(term);
+    priors[static_cast<std::size_t>(arms)].push_back(prior);
+  };
   // Centring an arm on its own mean is biased under confounding, so each arm's level stays free.
   constexpr double kLevelSd = 2;
-  const bool separate = has_component(structure, "separate");
-  Regression fixed{{{}, separate ? Arms::kControl : Arms::kBoth, kLevelSd}, {{}, Arms::kTreated, binary_ ? 1 : kLevelSd}};
+  add({}, has_component(structure, "separate") ? Arms::kControl : Arms::kBoth, {kLevelSd});
+  add({}, Arms::kTreated, {binary_ ? 1 : kLevelSd});
   // Shrinking the outcome's dependence on the propensity would pass that dependence off as an effect.
-  if (has_component(structure, "propensity")) fixed.push_back({{{columns_}}, Arms::kBoth, knob("PS_SD", 1) * noise_sd_.mean()});
+  if (has_component(structure, "propensity")) add({{columns_}}, Arms::kBoth, {knob("PS_SD", 1) * noise_sd_.mean()});
   const bool searched = has_component(structure, "terms");
-  for (const Regressor& regressor : terms_) {
-    if (searched && !regressor.term.empty()) fixed.push_back(regressor);
-  }
-
-  std::vector<Component> components;
-  for (const Arms arms : {Arms::kBoth, Arms::kControl, Arms::kTreated}) {
-    std::vector<Term> terms;
-    std::vector<double> scales;
-    for (const Regressor& regressor : fixed) {
-      if (regressor.arms != arms) continue;
-      terms.push_back(regressor.term);
-      scales.push_back(std::abs(regressor.coefficient) * (regressor.term.empty() ? 1 : knob("TERM_SCALE", 1)));
+  if (searched) {
+    constexpr double kOff = 0.01;
+    // The evidence itself charges about this much of a term's cost.
+    const double kOccamFactor = knob("OCCAM", 1.7);
+    for (const auto& [term, arms, coefficient, cost] : terms_.regression) {
+      const double scale = std::abs(coefficient) + 1e-12;
+      if (!term.empty()) add(term, arms, {scale, kOff * scale, cost - kOccamFactor});
     }
-    if (!terms.empty()) components.push_back({{pattern_of(arms), {}}, make_kernel("terms", terms_settings(terms, scales))});
+    for (const auto& [term, arms, coefficient, cost] : for_sampling ? terms_.runners_up : Regression()) {
+      const double scale = std::abs(coefficient) + 1e-12;
+      add(term, arms, {kOff * scale, scale, kOccamFactor - cost});
+    }
+  }
+  std::vector<Component> components;
+  for (std::size_t arms = 0; arms < 3; ++arms) {
+    if (terms[arms].empty()) continue;
+    components.push_back({{pattern_of(static_cast<Arms>(arms)), {}}, make_kernel("terms", terms_settings(terms[arms], priors[arms]))});
   }
   bool first = !searched;
   for (const std::string& name : split(structure, '+')) {

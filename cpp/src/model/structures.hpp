@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "search/regression.hpp"
+#include "search/stepwise.hpp"
 
 namespace causalgp {
 
 // The structures that an Options::kernel names. Throws if it names an unknown one.
 std::vector<std::string> parse_structures(const std::string& kernel, bool exact);
+
+// The structure without the components that are sums of features.
+std::string smooth_part(const std::string& structure);
 
 bool has_component(const std::string& structure, const std::string& component);
 
@@ -17,9 +20,10 @@ bool has_component(const std::string& structure, const std::string& component);
 class StructureFactory {
  public:
   // `rows` is the number that the posterior will see. `terms` serves the component of that name.
-  StructureFactory(Observations data, bool binary, Index rows, Regression terms);
+  StructureFactory(Observations data, bool binary, Index rows, Selection terms);
 
-  Covariance make(const std::string& structure) const;
+  // With `for_sampling`, each term may be switched off, and each runner-up on.
+  Covariance make(const std::string& structure, bool for_sampling = false) const;
 
  private:
   void add_component(const std::string& name, double share, std::vector<Component>& components) const;
@@ -27,7 +31,7 @@ class StructureFactory {
   Observations data_;
   bool binary_;
   Index rows_;
-  Regression terms_;
+  Selection terms_;
   Index columns_;
   Vector slopes_;  // Of a ridge regression.
   Pair outcome_sd_;

@@ -1,6 +1,7 @@
 // Each component's coupling is split into one or two directions in the plane of the arms. A latent is one
 // feature along one direction, with a standard normal weight. Latents are scaled in groups: an additive
-// kernel's by column, an inducing kernel's by direction. MacKay's fixed-point rule tunes the groups' scales.
+// kernel's by column, an inducing kernel's by direction, and terms one by one. The belief averages over
+// draws of the groups' scales, so it allows for not knowing which of them matter.
 #include "model/weight_fit.hpp"
 
 #include <algorithm>
@@ -8,8 +9,10 @@
 #include <cstdio>
 #include <utility>
 
+#include "kernels/features.hpp"
 #include "kernels/priors.hpp"
 #include "linalg/dense.hpp"
+#include "model/scale_sampler.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
@@ -34,6 +37,15 @@ std::vector<Pair> directions_of(const PairMatrix& coupling) {
   return directions;
 }
 
+// A scale that may lie from e⁻⁴ to e⁷ times `reference`, with the prior `penalty(log(scale / reference))`.
+template <typename PenaltyOf>
+ScaleGroup graded_group(Index start, double reference, double current, const PenaltyOf& penalty) {
+  const Vector steps = Vector::LinSpaced(23, -4, 7);
+  ScaleGroup group{start, 0, steps.array() + reference, -steps.unaryExpr(penalty), 0};
+  (group.log_scales.array() - current).abs().minCoeff(&group.choice);
+  return group;
+}
+
 class WeightFit {
  public:
   WeightFit(const Basis& basis, const VectorView& statistics)
@@ -42,52 +54,98 @@ class WeightFit {
       grams_[arm] = gram_of(statistics, p_, arm);
       mirror_lower(grams_[arm]);
     }
-    std::vector<double> scales;
-    for (std::size_t q = 0; q < prior_.components().size(); ++q) {
-      const Index* own_groups = kernel(q).feature_groups();
-      const Covariance::Slice parameters = prior_.kernel_slice(q);
-      for (const Pair& direction : directions_of(prior_.coupling(basis.theta(), q))) {
-        const auto first = static_cast<Index>(scales.size());
-        for (Index j = 0; j < (own_groups != nullptr ? parameters.size : 1); ++j) {
-          scales.push_back(own_groups != nullptr ? basis.theta()[parameters.start + j] : 0);
-        }
-        parts_.push_back({q, direction, first, static_cast<Index>(scales.size()) - first});
-        for (Index f = 0; f < basis.slice(q).size; ++f) {
-          const Index group = own_groups != nullptr ? own_groups[f] : 0;
-          latents_.push_back({basis.slice(q).start + f, direction, group < 0 ? -1 : first + group});
-        }
+    for (const bool terms : {false, true}) {
+      first_switch_ = groups_.size();
+      for (std::size_t q = 0; q < prior_.components().size(); ++q) {
+        if ((kernel(q).name() == "terms") != terms) continue;
+        for (const Pair& direction : directions_of(prior_.coupling(basis.theta(), q))) add_latents(q, direction);
       }
     }
-    log_scales_ = Eigen::Map<Vector>(scales.data(), static_cast<Index>(scales.size()));
   }
 
-  WeightBelief run(const WeightBelief* previous) {
-    if (previous != nullptr) {
-      if (previous->log_scales.size() != log_scales_.size()) throw InputError("the scales do not suit the basis");
-      log_scales_ = previous->log_scales;
-      noise_ = previous->noise;
-    }
-    const int rounds = previous != nullptr ? 3 : static_cast<int>(knob("RETUNE", 8));
-    for (int round = 0; round < rounds; ++round) {
+  WeightBelief run(const WeightBelief* previous, Index rounds) {
+    if (previous != nullptr) resume(*previous);
+    const auto size = static_cast<double>(latents_.size());
+    if (rounds == 0) rounds = static_cast<Index>(std::clamp(knob("WORK", 1e10) / (size * size * size), knob("ROUNDS", 10), 40.0));
+    const Index warm_up = previous != nullptr ? 1 : 4;
+    Random random(0);
+    Matrix means(2 * p_, rounds);
+    Matrix covariance = Matrix::Zero(2 * p_, 2 * p_);
+    Matrix couplings = Matrix::Zero(4, static_cast<Index>(prior_.components().size()));
+    for (Index round = -warm_up; round < rounds; ++round) {
       solve();
-      if (retune() < 0.1) break;
+      if (round >= 0) {
+        means.col(round) = by_feature(mean_);
+        mirror_lower(covariance_);
+        covariance += by_feature(by_feature(covariance_).transpose());
+        add_couplings(couplings);
+      }
+      if (round + 1 == rounds) break;
+      if (prior_.initial_log_noise().size() > 0) retune_noise();
+      resample_scales(groups_, first_switch_, mean_, covariance_, random);
     }
-    solve();
-    return belief();
+    const Vector mean = means.rowwise().mean();
+    add_gram(1, Matrix(means.colwise() - mean), Op::kPlain, covariance);
+    mirror_lower(covariance);
+    Vector log_scales(groups_.size());
+    for (Index g = 0; g < log_scales.size(); ++g) log_scales[g] = groups_[g].log_scales[groups_[g].choice];
+    if (knob("DEBUG", 0) > 0) std::fprintf(stderr, "latents %ld p %ld rounds %ld dof %.1f\n", mean_.size(), p_, rounds, size - covariance_.trace());
+    return {mean.reshaped(p_, 2), covariance / rounds, log_scales, noise_, couplings / rounds};
   }
 
  private:
   struct Latent {
     Index feature;
     Pair direction;
-    Index group;  // −1 for a fixed scale.
-  };
-  struct Part {
+    std::size_t group;
     std::size_t component;
-    Pair direction;
-    Index first_group;
-    Index groups;
   };
+
+  void add_latents(std::size_t q, const Pair& direction) {
+    const Kernel& own = kernel(q);
+    const Index* columns = own.feature_groups();
+    for (Index f = 0; f < basis_.slice(q).size; ++f) {
+      const auto start = static_cast<Index>(latents_.size());
+      if (own.name() == "terms") {
+        const TermPrior term = term_prior(own, f);
+        groups_.push_back({start, 0, Pair(0, std::log(term.alternative / term.scale)), Pair(0, term.log_odds), 0});
+      } else if (columns == nullptr && f == 0) {
+        groups_.push_back(graded_group(start, knob("WS_REF", -1), 0, [](double step) {
+          Penalty penalty(1);
+          add_power_tails(penalty, 0, step, knob("WS_SHAPE", 0.3), 1);
+          return penalty.value;
+        }));
+      } else if (columns != nullptr && (f == 0 || columns[f] != columns[f - 1])) {
+        const Vector reference = own.initial_theta();
+        const double current = basis_.theta()[prior_.kernel_slice(q).start + columns[f]];
+        groups_.push_back(f > 0 ? groups_.back() : graded_group(start, reference[0], current, [&](double step) {
+          return own.penalty(Vector(reference.array() + step)).value / static_cast<double>(reference.size());
+        }));
+        groups_.back().start = start;
+        groups_.back().size = 0;
+      }
+      ++groups_.back().size;
+      latents_.push_back({basis_.slice(q).start + f, direction, groups_.size() - 1, q});
+    }
+  }
+
+  void resume(const WeightBelief& previous) {
+    if (previous.log_scales.size() != static_cast<Index>(groups_.size())) {
+      throw InputError("the scales do not suit the basis");
+    }
+    for (Index g = 0; g < previous.log_scales.size(); ++g) {
+      (groups_[g].log_scales.array() - previous.log_scales[g]).abs().minCoeff(&groups_[g].choice);
+    }
+    noise_ = previous.noise;
+  }
+
+  void add_couplings(Matrix& couplings) const {
+    for (const ScaleGroup& group : groups_) {
+      const auto q = static_cast<Index>(latents_[group.start].component);
+      const Pair loading = loadings_.row(group.start);
+      if (kernel(q).feature_groups() == nullptr) couplings.col(q) += PairMatrix(loading * loading.transpose()).reshaped();
+    }
+  }
 
   const Kernel& kernel(std::size_t q) const { return *prior_.components()[q].kernel; }
 
@@ -98,9 +156,10 @@ class WeightFit {
     Vector score = Vector::Zero(size);
     for (Index j = 0; j < size; ++j) {
       const Latent& latent = latents_[j];
-      loadings_.row(j) = latent.direction * (latent.group < 0 ? 1 : std::exp(log_scales_[latent.group]));
+      loadings_.row(j) = latent.direction * groups_[latent.group].scale();
       for (int arm = 0; arm < 2; ++arm) score[j] += loadings_(j, arm) * grams_[arm](p_, latent.feature) / noise_[arm];
     }
+    weighted_ = loadings_ * noise_.cwiseInverse().asDiagonal();
     covariance_.resize(size, size);
     // Rounding in the sums can cost a nearly noiseless fit its definiteness.
     for (double jitter = 1e-13;; jitter *= 100) {
@@ -117,7 +176,7 @@ class WeightFit {
   }
 
   double evidence_term(Index j, Index k, int arm) const {
-    return loadings_(k, arm) / noise_[arm] * loadings_(j, arm) * grams_[arm](latents_[j].feature, latents_[k].feature);
+    return weighted_(k, arm) * loadings_(j, arm) * grams_[arm](latents_[j].feature, latents_[k].feature);
   }
 
   // Rows for the latents become rows for arm 0's features and then arm 1's.
@@ -132,37 +191,6 @@ class WeightFit {
       }
     });
     return result;
-  }
-
-  // Returns the largest gradient of the log posterior in any scale, in units of its standard deviation.
-  double retune() {
-    Vector energy = Vector::Zero(log_scales_.size());
-    Vector freedom = energy;
-    for (Index j = 0; j < mean_.size(); ++j) {
-      if (latents_[j].group < 0) continue;
-      energy[latents_[j].group] += mean_[j] * mean_[j];
-      freedom[latents_[j].group] += std::max(0.0, 1 - covariance_(j, j));
-    }
-    double largest = 0;
-    for (const Part& part : parts_) {
-      auto own = log_scales_.segment(part.first_group, part.groups);
-      Penalty penalty(1);
-      if (kernel(part.component).feature_groups() != nullptr) {
-        penalty = kernel(part.component).penalty(own);
-      } else {
-        add_power_tails(penalty, 0, own[0], knob("WS_SHAPE", 0.3), 1);
-      }
-      for (Index g = 0; g < part.groups; ++g) {
-        const double up = energy[part.first_group + g] + std::max(0.0, -penalty.gradient[g]) + 1e-9;
-        const double down = freedom[part.first_group + g] + std::max(0.0, penalty.gradient[g]) + 1e-9;
-        const double damping = penalty.curvature[g] / 2;
-        own[g] += std::clamp(std::log((up + damping) / (down + damping)) * knob("WS_STEP", 0.6), -1.5, 1.5);
-        largest = std::max(largest, std::abs(up - down) / std::sqrt(1 + up + down));
-      }
-    }
-    if (knob("DEBUG", 0) > 0) std::fprintf(stderr, "latents %ld p %ld largest %.2f dof %.1f\n", mean_.size(), p_, largest, freedom.sum());
-    if (prior_.initial_log_noise().size() > 0) retune_noise();
-    return largest;
   }
 
   void retune_noise() {
@@ -184,19 +212,6 @@ class WeightFit {
     }
   }
 
-  WeightBelief belief() {
-    mirror_lower(covariance_);
-    Matrix couplings = Matrix::Zero(4, static_cast<Index>(prior_.components().size()));
-    for (const Part& part : parts_) {
-      if (kernel(part.component).feature_groups() != nullptr) continue;
-      const Pair scaled = part.direction * std::exp(log_scales_[part.first_group]);
-      couplings.col(static_cast<Index>(part.component)) += PairMatrix(scaled * scaled.transpose()).reshaped();
-    }
-    Matrix covariance = by_feature(by_feature(covariance_).transpose());
-    mirror_lower(covariance);
-    return {by_feature(mean_).reshaped(p_, 2), std::move(covariance), log_scales_, noise_, std::move(couplings)};
-  }
-
   const Basis& basis_;
   const Covariance& prior_;
   Index p_;
@@ -204,9 +219,10 @@ class WeightFit {
   Pair noise_;
   std::array<Matrix, 2> grams_;
   std::vector<Latent> latents_;
-  std::vector<Part> parts_;
-  Vector log_scales_;
+  std::vector<ScaleGroup> groups_;
+  std::size_t first_switch_ = 0;
   Matrix loadings_;
+  Matrix weighted_;  // The loadings over the noise.
   Matrix covariance_;
   Vector mean_;
 };
@@ -236,11 +252,11 @@ void add_statistics(const Basis& basis, const Observations& data, Vector& statis
   }
 }
 
-WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous) {
+WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous, Index rounds) {
   if (statistics.size() != 2 + (2 * (basis.size() + 1) * (basis.size() + 1)) || !statistics.allFinite()) {
     throw InputError("the statistics do not come from this model's `summarize`");
   }
-  return WeightFit(basis, statistics).run(previous);
+  return WeightFit(basis, statistics).run(previous, rounds);
 }
 
 }  // namespace causalgp

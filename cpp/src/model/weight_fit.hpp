@@ -10,7 +10,8 @@ Vector empty_statistics(const Basis& basis);
 
 void add_statistics(const Basis& basis, const Observations& data, Vector& statistics);
 
-// Starts from the scales and noise of `previous`, if it is not null.
-WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous);
+// Starts from the scales and noise of `previous`, if it is not null. Averages over `rounds` draws of the
+// scales; with 0, over as many as are affordable.
+WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous, Index rounds = 0);
 
 }  // namespace causalgp

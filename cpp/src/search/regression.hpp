@@ -16,6 +16,7 @@ struct Regressor {
   Term term;
   Arms arms = Arms::kBoth;
   double coefficient = 0;
+  double cost = 0;  // The nats that a search asked of it.
 };
 
 using Regression = std::vector<Regressor>;

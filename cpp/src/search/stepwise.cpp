@@ -75,13 +75,14 @@ class Stepwise {
     solve();
     for (int move = 0; move < 200 && improve(chosen_.size() < max_terms); ++move) solve();
     Selection selection;
+    selection.runners_up = runners_up();
     for (Index i = 0; i < coefficients_.size(); ++i) {
       const Index k = chosen_[i];
-      selection.regression.push_back({pool_[k / 3], arms_of(k), coefficients_[i]});
+      selection.regression.push_back({pool_[k / 3], arms_of(k), coefficients_[i], cost_[k]});
       if (pool_[k / 3].empty()) continue;
       // A term that barely paid its cost may be chance; one that paid many times over had little choice.
-      const double surplus = std::max(0.0, (coefficients_[i] * coefficients_[i] / (2 * inverse_(i, i))) - cost_[k]);
-      selection.optimism += knob("S_OPT0", 0.15) * cost_[k] + knob("S_OPT", 1) * cost_[k] * std::exp(-surplus / 4);
+      const double margin = std::max(0.0, surplus(i));
+      selection.optimism += knob("S_OPT0", 0.15) * cost_[k] + knob("S_OPT", 1) * cost_[k] * std::exp(-margin / 4);
     }
     return selection;
   }
@@ -123,34 +124,55 @@ class Stepwise {
     for (Index i = 0; i < m; ++i) left_square_ -= cross.col(i).cwiseProduct(loadings_.col(i));
   }
 
-  // Makes the best move, if any gains.
-  bool improve(bool may_grow) {
+  // Calls visit(gains, coefficients, i) for each candidate's taking the place of chosen regressor i, or of none.
+  template <typename Visit>
+  void for_each_entry(const Visit& visit) const {
     Vector cost = cost_;
     cost(chosen_).setConstant(1e300);
-    const auto best_addition = [&](const Vector& score, const Vector& square, Index& k) {
-      const auto gain = score.array().square() / (2 * square.array().max(1e-5 * square_.array() + kRidge));
-      return Vector(gain - cost.array()).maxCoeff(&k);
+    const auto enter = [&](const Vector& score, const Vector& square, double freed, Index i) {
+      const Vector coefficient = score.array() / square.array().max(1e-5 * square_.array() + kRidge);
+      visit(Vector(score.array() * coefficient.array() / 2 - cost.array() + freed), coefficient, i);
     };
+    enter(left_score_, left_square_, 0, -1);
+    for (Index i = 0; i < coefficients_.size(); ++i) {
+      if (pool_[chosen_[i] / 3].empty()) continue;
+      enter(left_score_ + coefficients_[i] / inverse_(i, i) * loadings_.col(i),
+            left_square_ + loadings_.col(i).cwiseAbs2() / inverse_(i, i), -surplus(i), i);
+    }
+  }
+
+  // What chosen regressor i gains beyond its cost.
+  double surplus(Index i) const { return (coefficients_[i] * coefficients_[i] / (2 * inverse_(i, i))) - cost_[chosen_[i]]; }
+
+  Regression runners_up() const {
+    const double kLeastGain = knob("S_LEAST", -5);
+    const auto kMost = static_cast<std::size_t>(knob("S_MOST", 120));
+    Vector best = Vector::Constant(candidates_, kLeastGain);
+    Vector coefficient = Vector::Zero(candidates_);
+    for_each_entry([&](const Vector& gains, const Vector& coefficients, Index /*replaced*/) {
+      coefficient = (gains.array() > best.array()).select(coefficients, coefficient);
+      best = best.cwiseMax(gains);
+    });
+    Regression result;
+    for (Index k = 0; result.size() < kMost && best.maxCoeff(&k) > kLeastGain; best[k] = kLeastGain) {
+      if (!pool_[k / 3].empty()) result.push_back({pool_[k / 3], arms_of(k), coefficient[k], cost_[k]});
+    }
+    return result;
+  }
+
+  // Makes the best move, if any gains.
+  bool improve(bool may_grow) {
     Index added = -1;
     Index dropped = -1;
     double best = 1e-3;
+    // Rounding must not choose between equivalent moves, so a later one has to be clearly better.
     const auto consider = [&](double gain, Index add, Index drop) {
-      if (gain > best) std::tie(best, added, dropped) = std::tuple(gain, add, drop);
+      if (gain > best + 1e-6) std::tie(best, added, dropped) = std::tuple(gain, add, drop);
     };
-    Index k = 0;
-    if (may_grow) {
-      const double gain = best_addition(left_score_, left_square_, k);
-      consider(gain, k, -1);
-    }
-    for (Index i = 0; i < coefficients_.size(); ++i) {
-      if (pool_[chosen_[i] / 3].empty()) continue;
-      const double pull = coefficients_[i] / inverse_(i, i);
-      const double freed = cost_[chosen_[i]] - (pull * coefficients_[i] / 2);
-      consider(freed, -1, i);
-      const double gain = best_addition(left_score_ + pull * loadings_.col(i),
-                                        left_square_ + loadings_.col(i).cwiseAbs2() / inverse_(i, i), k);
-      consider(freed + gain, k, i);
-    }
+    for_each_entry([&](const Vector& gains, const Vector& /*coefficients*/, Index replaced) {
+      if (replaced >= 0) consider(-surplus(replaced), -1, replaced);
+      for (Index k = 0; k < candidates_ && (may_grow || replaced >= 0); ++k) consider(gains[k], k, replaced);
+    });
     if (dropped >= 0) chosen_.erase(chosen_.begin() + dropped);
     if (added >= 0) chosen_.push_back(added);
     return dropped >= 0 || added >= 0;

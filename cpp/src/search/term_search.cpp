@@ -38,8 +38,6 @@ class TermSearch {
       selection_ = select_terms(data_, problem_, terms, costs(terms), regression());
       quiet = regression().size() == before ? quiet + 1 : 0;
     }
-    reweight();
-    refine_thresholds();
     return selection_;
   }
 
