@@ -1,5 +1,6 @@
 """Covariate adjustment: regression of the outcome on the treatment and the propensity score."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from causalgp.propensity.regression import OutcomeRegression, solve
 from causalgp.propensity.variance import sandwich
 
 
+@dataclass(eq=False, repr=False)
 class CovariateAdjustment(ScoreEstimator):
     """Regress Y on T and the score, and average the predictions under each treatment.
 
@@ -20,31 +22,12 @@ class CovariateAdjustment(ScoreEstimator):
 
     The regression is linear, or logistic for a binary outcome, and has one coefficient for treatment: it
     gives the ATE if the effect does not vary with the score. The standard error is the M-estimation
-    sandwich. `ScoreEstimator` describes the remaining options.
+    sandwich. `ScoreOptions` describes the remaining options.
     """
 
     estimand = "ate"
 
-    def __init__(
-        self,
-        on: str = "score",
-        *,
-        score_model: Any = None,
-        trim: float | tuple[float, float] | None = None,
-        folds: int = 5,
-        treated: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            score_model=score_model,
-            trim=trim,
-            folds=folds,
-            treated=treated,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.on = on
+    on: str = "score"
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]

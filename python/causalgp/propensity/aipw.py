@@ -1,5 +1,6 @@
 """Augmented inverse probability weighting, the doubly robust estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ _LOGISTIC_RIDGE = 1.0
 _RISK_MARGIN = 1e-9
 
 
+@dataclass(eq=False, repr=False)
 class AIPW(WeightingEstimator):
     """Predicted outcomes plus weighted residuals: consistent if the score or the outcome model is right.
 
@@ -35,31 +37,12 @@ class AIPW(WeightingEstimator):
         error that stacks all the models. Otherwise it is cross-fitted: a scikit-learn regressor (or a
         classifier, for a binary outcome) once an arm, or a causalgp estimator such as CMGP on both arms.
 
-    `outcomes_` (n, 2) holds the predictions. `ScoreEstimator` describes the remaining options.
+    `outcomes_` (n, 2) holds the predictions. `ScoreOptions` describes the remaining options.
     """
 
-    def __init__(
-        self,
-        estimand: str = "ate",
-        *,
-        outcome_model: Any = None,
-        score_model: Any = None,
-        trim: float | tuple[float, float] | None = None,
-        folds: int = 5,
-        treated: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            score_model=score_model,
-            trim=trim,
-            folds=folds,
-            treated=treated,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.estimand = estimand
-        self.outcome_model = outcome_model
+    estimand: str = "ate"
+    _: KW_ONLY
+    outcome_model: Any = None
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]

@@ -1,6 +1,7 @@
 """What the estimators of an average effect from a propensity score have in common."""
 
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,43 +21,37 @@ _FEW_CLUSTERS = 30
 _FEW_EVENTS = 5
 
 
-class ScoreEstimator(Estimator):
-    """A subclass turns scores into the two arms' mean outcomes and their covariance.
+@dataclass(eq=False, repr=False, kw_only=True)
+class ScoreOptions(Estimator):
+    """The options that every score estimator takes after its own.
 
-    Shared options:
     score_model: a scikit-learn classifier, cross-fitted over `folds` folds in `n_jobs` joblib workers. The
         default is unpenalised logistic regression.
     trim: drop rows with scores outside [trim, 1 − trim], or outside a pair (low, high). The score is not
         refitted.
-
-    Shared results: `score_` (n,), `kept_` (n,; False where trimmed or separated), `means_` (control,
-    treated), `covariance_` (2, 2) and `notes_`.
     """
 
+    score_model: Any = None
+    trim: float | tuple[float, float] | None = None
+    folds: int = 5
+    treated: Any = None
+    n_jobs: int | None = None
+    random_state: int | None = 0
+
+
+class ScoreEstimator(ScoreOptions):
+    """A subclass turns scores into the two arms' mean outcomes and their covariance."""
+
     estimand: str
-    means_: np.ndarray
+    _target = "population"
+
+    score_: np.ndarray | None  # (n,); None after matching that needed no score
+    kept_: np.ndarray  # (n,); False where trimmed or separated
+    means_: np.ndarray  # (control, treated)
     covariance_: np.ndarray
     n_: int
     estimand_: str
     notes_: tuple[str, ...]
-    _target = "population"
-
-    def __init__(
-        self,
-        *,
-        score_model: Any,
-        trim: float | tuple[float, float] | None,
-        folds: int,
-        treated: Any,
-        n_jobs: int | None,
-        random_state: int | None,
-    ) -> None:
-        self.score_model = score_model
-        self.trim = trim
-        self.folds = folds
-        self.treated = treated
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(
         self, Y: Any, T: Any, *, X: Any = None, W: Any = None, score: Any = None, clusters: Any = None
@@ -82,7 +77,7 @@ class ScoreEstimator(Estimator):
         if cohort.binary:
             _check_events(cohort, getattr(draft, "weights_", draft.kept_) > 0, notes)
         draft.cohort_, draft.estimand_, draft.notes_ = cohort, self.estimand, tuple(notes)
-        vars(self).update(vars(draft))
+        self.__dict__.update(vars(draft))
         return self
 
     def _estimate(

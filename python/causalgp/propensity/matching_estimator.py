@@ -1,6 +1,6 @@
 """The average effect in a matched sample."""
 
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from causalgp.propensity.variance import (
 )
 
 
+@dataclass(eq=False, repr=False)
 class PropensityMatching(WeightingEstimator):
     """Match, then compare the arms' weighted means. `match` describes the matching options.
 
@@ -30,47 +31,20 @@ class PropensityMatching(WeightingEstimator):
     and Imbens's, and `variance` says whether the outcome's variance is estimated near each row ("local") or
     taken as "constant". Both take the score as known.
 
-    `matches_` is the matched sample. `ScoreEstimator` describes the remaining options.
+    `matches_` is the matched sample. `ScoreOptions` describes the remaining options.
     """
 
-    def __init__(
-        self,
-        estimand: str = "att",
-        *,
-        method: str = "greedy",
-        distance: str = "logit",
-        ratio: int = 1,
-        replace: bool = False,
-        caliper: float | str | None = "auto",
-        order: str = "auto",
-        ties: str = "random",
-        max_smd: float | None = None,
-        variance: str = "local",
-        score_model: Any = None,
-        trim: float | tuple[float, float] | None = None,
-        folds: int = 5,
-        treated: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            score_model=score_model,
-            trim=trim,
-            folds=folds,
-            treated=treated,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.estimand = estimand
-        self.method = method
-        self.distance = distance
-        self.ratio = ratio
-        self.replace = replace
-        self.caliper = caliper
-        self.order = order
-        self.ties = ties
-        self.max_smd = max_smd
-        self.variance = variance
+    estimand: str = "att"
+    _: KW_ONLY
+    method: str = "greedy"
+    distance: str = "logit"
+    ratio: int = 1
+    replace: bool = False
+    caliper: float | str | None = "auto"
+    order: str = "auto"
+    ties: str = "random"
+    max_smd: float | None = None
+    variance: str = "local"
 
     def fit(
         self,

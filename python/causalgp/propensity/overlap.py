@@ -59,7 +59,7 @@ def usable_rows(
 
 def _bounds(trim: Any) -> tuple[float, float]:
     try:
-        low, high = (trim, 1 - trim) if np.isscalar(trim) else trim
+        low, high = (trim, 1 - trim) if np.ndim(trim) == 0 else trim
         if 0 <= low < high <= 1:
             return low, high
     except (TypeError, ValueError):

@@ -1,5 +1,6 @@
 """Stratification on the propensity score."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from causalgp.propensity.variance import sandwich
 _LISTED_STRATA = 10
 
 
+@dataclass(eq=False, repr=False)
 class Stratification(WeightingEstimator):
     """The average of within-stratum differences, each counted by its share of the estimand's rows.
 
@@ -26,35 +28,15 @@ class Stratification(WeightingEstimator):
         lone row has no variance of its own and borrows its arm's pooled within-stratum variance.
 
     The standard error is Neyman's, which takes the strata and their shares as given. `stratum_` (n,) numbers
-    each row's stratum from 0, or is −1; `strata_` is a table of them. `ScoreEstimator` describes the rest.
+    each row's stratum from 0, or is −1; `strata_` is a table of them. `ScoreOptions` describes the rest.
     """
 
     _target = "sample"
 
-    def __init__(
-        self,
-        n_strata: int = 5,
-        estimand: str = "ate",
-        *,
-        min_per_arm: int = 2,
-        score_model: Any = None,
-        trim: float | tuple[float, float] | None = None,
-        folds: int = 5,
-        treated: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            score_model=score_model,
-            trim=trim,
-            folds=folds,
-            treated=treated,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.n_strata = n_strata
-        self.estimand = estimand
-        self.min_per_arm = min_per_arm
+    n_strata: int = 5
+    estimand: str = "ate"
+    _: KW_ONLY
+    min_per_arm: int = 2
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]

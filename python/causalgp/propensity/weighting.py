@@ -1,5 +1,6 @@
 """Inverse probability of treatment weighting."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,35 +13,17 @@ from causalgp.propensity.tilting import balancing_weights
 from causalgp.propensity.variance import sandwich, weighted_means
 
 
+@dataclass(eq=False, repr=False)
 class IPTW(WeightingEstimator):
     """The difference of normalised weighted means.
 
     estimand: "ate", "att", "atc", or "ato" for overlap weights.
 
     The standard error is the M-estimation sandwich, which allows for the fitted logistic regression. Other
-    scores are taken as known. `ScoreEstimator` describes the remaining options.
+    scores are taken as known. `ScoreOptions` describes the remaining options.
     """
 
-    def __init__(
-        self,
-        estimand: str = "ate",
-        *,
-        score_model: Any = None,
-        trim: float | tuple[float, float] | None = None,
-        folds: int = 5,
-        treated: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            score_model=score_model,
-            trim=trim,
-            folds=folds,
-            treated=treated,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.estimand = estimand
+    estimand: str = "ate"
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]
