@@ -24,6 +24,7 @@ _CONDITIONERS: WeakKeyDictionary[Cohort, Conditioner] = WeakKeyDictionary()
 # The covariance of a mean over completed rows comes from about this many of them: its cost is quadratic.
 _COVARIANCE_ROWS = 4096
 _ROWS_PER_COVARIANCE_CALL = 8
+_VARIANCE_DONOR_STEP = 2  # A variance costs far more than a mean, and needs less precision.
 
 
 class Estimator(BaseEstimator):
@@ -178,7 +179,7 @@ class IntervalEstimator(EffectEstimator):
             effects = _difference(self._donor_outcomes(batch))
             variance = batch.concentration * effects.var(axis=1)  # From estimating W's distribution.
             for start in range(0, len(effects), _ROWS_PER_COVARIANCE_CALL):
-                rows = batch.rows[start : start + _ROWS_PER_COVARIANCE_CALL]
+                rows = batch.rows[start : start + _ROWS_PER_COVARIANCE_CALL, ::_VARIANCE_DONOR_STEP]
                 count, donors, columns = rows.shape
                 weights = np.repeat(np.eye(count) / donors, donors, axis=0)
                 covariance = self._average_moments(rows.reshape(-1, columns), weights)[1]

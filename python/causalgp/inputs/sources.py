@@ -3,6 +3,7 @@
 import operator
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
@@ -47,7 +48,9 @@ class DaskSource:
         terms = [delayed(_visit)(shared, frame, number) for number, frame in enumerate(self._partitions)]
         while len(terms) > 1:  # A tree, so that few terms are alive at once.
             terms = [reduce(operator.add, terms[start : start + 2]) for start in range(0, len(terms), 2)]
-        return terms[0].compute()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # The model is in it on purpose.
+            return terms[0].compute()
 
 
 class ParquetSource:

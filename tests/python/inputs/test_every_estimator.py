@@ -217,6 +217,22 @@ def test_a_covariate_that_decides_the_treatment_is_named(estimator):
     assert "'age'" in said + "".join(str(warning.message) for warning in caught)
 
 
+def test_a_row_far_from_the_data_is_flagged_and_has_a_wide_interval():
+    table = cg.CMGP(**INDIVIDUAL["CMGP"]).fit(Y, T, X=X).effect_table([[20, 20, 20], [900, -900, 900]])
+    near, far = table.upper - table.lower
+    assert table.outside_overlap.tolist() == [False, True] and far > 3 * near
+
+
+def test_clusters_are_used_or_refused(estimator):
+    independent = clone(estimator).fit(Y, T, X=X).average_effect().stderr
+    try:
+        clustered = estimator.fit(Y, T, X=X, clusters=X[:, 1]).average_effect().stderr
+    except (cg.InputError, TypeError) as error:
+        assert "cluster" in str(error)
+    else:
+        assert clustered != independent
+
+
 def test_scikit_learns_rules(estimator):
     options = estimator.get_params()
     model = estimator.fit(Y, T, X=X)

@@ -69,7 +69,7 @@ import json, sys, causalgp
 from make_version1 import KINDS, answers
 results = {}
 for kind in KINDS:
-    assert "torch" not in sys.modules
+    assert not {"torch", "matplotlib", "dask"} & set(sys.modules)
     results[kind] = answers(causalgp.load(f"{sys.argv[1]}/{kind}"))
 print(json.dumps(results))
 """
