@@ -3,18 +3,12 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from causalgp.errors import InputError, listing
+from causalgp.errors import InputError
 from causalgp.estimate import Estimate, check_choice
 from causalgp.inputs import Cohort
+from causalgp.separation import single_causes
 
 _LEAST_OVERLAP = 0.01
-
-
-def separating_columns(cohort: Cohort) -> list[str]:
-    """The columns whose ranges in the two arms do not meet."""
-    control, treated = cohort.x[~cohort.t], cohort.x[cohort.t]
-    apart = (control.max(0) < treated.min(0)) | (treated.max(0) < control.min(0))
-    return list(dict.fromkeys(cohort.encoding.sources[column] for column in np.flatnonzero(apart)))
 
 
 def corrected_average(
@@ -25,8 +19,8 @@ def corrected_average(
     A regularised network shrinks effects and has no standard error of its own; the residuals supply both.
     """
     check_choice("estimand", estimand, ("ate", "att", "atc"))
-    if columns := separating_columns(cohort):
-        raise InputError(f"The treatment is decided by {listing(columns)}, so the arms cannot be compared")
+    if (separation := single_causes(cohort)).complete:
+        raise InputError(f"The arms cannot be compared: {separation.cause}")
     arms = np.column_stack([~cohort.t, cohort.t])
     chances = LogisticRegression(max_iter=1000).fit(standardised_x, cohort.t).predict_proba(standardised_x)
     if estimand == "ate":

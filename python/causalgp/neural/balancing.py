@@ -10,16 +10,17 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from causalgp.errors import InputError, listing, warn
+from causalgp.errors import InputError, warn
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.neural.average import corrected_average, separating_columns
+from causalgp.neural.average import corrected_average
 from causalgp.neural.cost import LOSSES, PENALTIES, Cost
 from causalgp.neural.imbalance import discrepancy, mmd, wasserstein
 from causalgp.neural.network import ACTIVATIONS, HEADS, Architecture, Network
 from causalgp.neural.threads import one_thread
 from causalgp.neural.training import Batches, Schedule, nearest_in_other_arm, split_arms, train
+from causalgp.separation import single_causes
 
 CONFIGURATIONS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -108,8 +109,8 @@ class BalancingNet(EffectEstimator):
         cohort = make_cohort(Y, T, X, W, treated=self.treated)
         if cohort.y is None or not cohort.x.shape[1]:
             raise InputError("BalancingNet needs an outcome and at least one covariate")
-        if columns := separating_columns(cohort):
-            warn(f"The treatment is decided by {listing(columns)}, so every effect is an extrapolation")
+        if cause := single_causes(cohort).cause:
+            warn(f"Effects are extrapolated for rows with no counterpart in the other arm: {cause}")
 
         representation, outcome = tuple(map(int, self.representation)), tuple(map(int, self.outcome))
         architecture = Architecture(cohort.x.shape[1], representation, outcome, self.heads, self.activation)

@@ -125,9 +125,9 @@ def test_frames_with_text_gaps_and_constants_are_matched_by_name():
 
 
 def test_a_treatment_decided_by_a_column_is_named():
-    with pytest.warns(cg.CausalWarning, match="decided by 'dose'"):
+    with pytest.warns(cg.CausalWarning, match="'dose' decides"):
         net = quick(t=DATA.x[:, 0] > 0, x=pd.DataFrame({"dose": DATA.x[:, 0]}))
-    with pytest.raises(cg.InputError, match="decided by 'dose'"):
+    with pytest.raises(cg.InputError, match="'dose' decides"):
         net.average_effect()
 
 
