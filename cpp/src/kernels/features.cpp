@@ -122,22 +122,22 @@ class AdditiveKernel final : public FeatureKernel {
   Index waves(Index column) const { return static_cast<Index>(settings()(column, kWaves)); }
 };
 
-// A row of settings holds a term's scale and number of factors, each factor's column, shape and knot, and
+// A row of settings holds a term's scale and number of factors, each factor's column, shape, knot and width, and
 // last the rest of its TermPrior.
 class TermsKernel final : public FeatureKernel {
  public:
-  static constexpr Index kSettings = 4 + (3 * kMaxFactors);
+  static constexpr Index kSettings = 4 + (4 * kMaxFactors);
 
   TermsKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
     require_valid(settings().rows() > 0 && settings().cols() == kSettings);
     for (const auto& row : settings().rowwise()) {
       require_valid(row[1] >= 0 && row[1] <= kMaxFactors);
       Term& term = terms_.emplace_back();
-      for (Index at = 2; at < 2 + (3 * static_cast<Index>(row[1])); at += 3) {
+      for (Index at = 2; at < 2 + (4 * static_cast<Index>(row[1])); at += 4) {
         require_valid(row[at] >= 0 && row[at] < 1e9 && row[at + 1] >= 0 &&
                       row[at + 1] <= static_cast<int>(Factor::Shape::kFall));
         term.push_back(
-            {static_cast<Index>(row[at]), static_cast<Factor::Shape>(static_cast<int>(row[at + 1])), row[at + 2]});
+            {static_cast<Index>(row[at]), static_cast<Factor::Shape>(static_cast<int>(row[at + 1])), row[at + 2], row[at + 3]});
         columns_ = std::max(columns_, term.back().column + 1);
       }
     }
@@ -207,6 +207,7 @@ Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrio
       settings(j, at++) = static_cast<double>(factor.column);
       settings(j, at++) = static_cast<int>(factor.shape);
       settings(j, at++) = factor.knot;
+      settings(j, at++) = factor.width;
     }
   }
   return settings;

@@ -16,16 +16,17 @@ struct Factor {
   Index column = 0;
   Shape shape = Shape::kLine;
   double knot = 0;
+  double width = 0;  // A step climbs evenly over this distance, centred on the knot.
 
   bool is_step() const { return shape == Shape::kAbove || shape == Shape::kBelow; }
-  auto key() const { return std::tie(column, shape, knot); }
+  auto key() const { return std::tie(column, shape, knot, width); }
   bool operator<(const Factor& other) const { return key() < other.key(); }
   bool operator==(const Factor& other) const { return key() == other.key(); }
 
   // The same knot, facing the other way.
   Factor complement() const {
     constexpr std::array kOpposite{Shape::kLine, Shape::kBelow, Shape::kAbove, Shape::kFall, Shape::kRise};
-    return {column, kOpposite[static_cast<std::size_t>(shape)], knot};
+    return {column, kOpposite[static_cast<std::size_t>(shape)], knot, width};
   }
 };
 
@@ -43,15 +44,16 @@ inline Vector term_values(const Term& term, const MatrixView& x) {
   Vector values = Vector::Ones(x.rows());
   for (const Factor& factor : term) {
     const auto shifted = x.col(factor.column).array() - factor.knot;
+    const auto climbed = (0.5 + shifted * (1 / (factor.width + 1e-200))).max(0.0).min(1.0);
     switch (factor.shape) {
       case Factor::Shape::kLine:
         values.array() *= shifted;
         break;
-      case Factor::Shape::kAbove:  // Eigen vectorises this clamp, and not a comparison.
-        values.array() *= (shifted * 1e300).max(0.0).min(1.0);
+      case Factor::Shape::kAbove:
+        values.array() *= climbed;
         break;
       case Factor::Shape::kBelow:
-        values.array() *= 1 - (shifted * 1e300).max(0.0).min(1.0);
+        values.array() *= 1 - climbed;
         break;
       case Factor::Shape::kRise:
         values.array() *= shifted.max(0.0);

@@ -87,7 +87,7 @@ class Fit {
 
   Objective objective(const Criterion& criterion) const {
     if (structures_.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
-    return {StructureFactory(data_, binary(), rows_, found_).make(structures_[0]), {data_}, criterion};
+    return {StructureFactory(data_, binary(), rows_, state_.preparation.centre.size(), found_).make(structures_[0]), {data_}, criterion};
   }
 
   Model::State run() {
@@ -131,7 +131,7 @@ class Fit {
       const Vector latent = fitted_values(found_.regression, data_.x, data_.controls).cwiseMax(-2.5).cwiseMin(2.5);
       set_probit_sites(labels_, offset(), latent, Vector::Constant(latent.size(), 0.1), data_);
     }
-    const auto kMostColumns = static_cast<Index>(knob("KEEP", 64));
+    const auto kMostColumns = static_cast<Index>(knob("KEEP", 100));
     if (is_default() && columns > kMostColumns) keep_columns(most_relevant_columns(data_, found_.regression, kMostColumns));
   }
 
@@ -155,7 +155,7 @@ class Fit {
   }
 
   TuningTask tuning_task() {
-    const auto kMostRowsInOneBlock = static_cast<Index>(knob("ONE_BLOCK", 1000));
+    const auto kMostRowsInOneBlock = static_cast<Index>(knob("ONE_BLOCK", 800));
     const auto block_rows = data_.rows() <= kMostRowsInOneBlock ? kMostRowsInOneBlock : static_cast<Index>(exact_ ? knob("BLOCK", 700) : knob("ABLOCK", 500));
     const auto limit = static_cast<Index>(exact_ ? 4 * block_rows : knob("ALIMIT", 2000));
     TuningTask task;
@@ -168,7 +168,7 @@ class Fit {
     }
     task.probit_offset = offset();
     task.learn_noise_profile = is_default() && exact_;
-    const StructureFactory factory(join_blocks(task.blocks), binary(), rows_, found_);
+    const StructureFactory factory(join_blocks(task.blocks), binary(), rows_, state_.preparation.centre.size(), found_);
     for (const std::string& structure : structures_) {
       task.candidates.push_back({structure, factory.make(exact_ ? structure : smooth_part(structure)), has_component(structure, "terms") ? found_.optimism : 0});
     }
@@ -202,7 +202,7 @@ class Fit {
 
   void condition_approximately(const TuningTask& task) {
     const Observations pilot = join_blocks(task.blocks);
-    const Covariance prior = StructureFactory(pilot, binary(), rows_, found_).make(structures_[0], true);
+    const Covariance prior = StructureFactory(pilot, binary(), rows_, state_.preparation.centre.size(), found_).make(structures_[0], true);
     const Vector theta = with_tuned_components(prior, task.candidates[0]);
     const auto basis = std::make_shared<const Basis>(
         prior, theta, choose_inducing_points(prior, theta, pilot.x, rows_, random_));

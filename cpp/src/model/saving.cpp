@@ -53,6 +53,7 @@ void write(ArchiveWriter& out, const Regression& regression) {
       out.count(factor.column);
       out.count(static_cast<std::size_t>(factor.shape));
       out.number(factor.knot);
+      out.number(factor.width);
     }
   }
 }
@@ -64,7 +65,7 @@ Regression read_regression(ArchiveReader& in, std::size_t columns) {
     regressor.coefficient = in.number();
     regressor.term.resize(in.count(kMaxFactors));
     for (Factor& factor : regressor.term) {
-      factor = {in.count(static_cast<double>(columns)), static_cast<Factor::Shape>(in.count(4)), in.number()};
+      factor = {in.count(static_cast<double>(columns)), static_cast<Factor::Shape>(in.count(4)), in.number(), in.number()};
     }
   }
   return regression;

@@ -40,7 +40,7 @@ const char* text_knob(const char* name, const char* fallback) {
 
 std::vector<std::string> parse_structures(const std::string& kernel, bool exact) {
   if (kernel == "auto") {
-    return split(exact ? text_knob("EXACT", "propensity+terms+additive+effect+matern52,propensity+additive+effect+matern52,propensity+index+matern52")
+    return split(exact ? text_knob("EXACT", "propensity+terms+additive+effect,propensity+additive+effect+matern52,propensity+index+matern52")
                        : text_knob("APPROX", "propensity+terms+additive+effect+index+matern52"), ',');
   }
   const std::vector<std::string> structures = split(kernel, ',');
@@ -59,7 +59,7 @@ std::vector<std::string> parse_structures(const std::string& kernel, bool exact)
 std::string smooth_part(const std::string& structure) {
   std::string part = "propensity";
   for (const std::string& name : split(structure, '+')) {
-    if (std::string(text_knob("DROP", "terms additive effect")).find(name) == std::string::npos) part += "+" + name;
+    if (std::string(text_knob("DROP", "additive effect")).find(name) == std::string::npos) part += "+" + name;
   }
   return part;
 }
@@ -69,8 +69,8 @@ bool has_component(const std::string& structure, const std::string& component) {
   return std::find(names.begin(), names.end(), component) != names.end();
 }
 
-StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Selection terms)
-    : data_(std::move(data)), binary_(binary), rows_(rows), terms_(std::move(terms)), columns_(data_.x.cols() - 1) {
+StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Index choices, Selection terms)
+    : data_(std::move(data)), binary_(binary), rows_(rows), choices_(std::max<Index>(choices, 1)), terms_(std::move(terms)), columns_(data_.x.cols() - 1) {
   Matrix x = data_.x.leftCols(columns_);
   Vector y = data_.y;
   for (int arm = 0; arm < 2; ++arm) {
@@ -84,6 +84,8 @@ StructureFactory::StructureFactory(Observations data, bool binary, Index rows, S
   slopes_ = x.transpose() * root.cwiseProduct(y);
   solve_cholesky(jittered_cholesky(std::move(gram)), slopes_);
   const Vector residual = terms_.regression.empty() ? Vector(y - x * slopes_) : Vector(y - fitted_values(terms_.regression, data_.x, data_.controls));
+  const Vector effect = fitted_values(terms_.regression, data_.x, 0) - fitted_values(terms_.regression, data_.x, data_.rows());
+  effect_sd_ = std::sqrt((effect.array() - effect.mean()).square().mean());
   for (int arm = 0; arm < 2; ++arm) {
     // A few rows of unit size steady the estimates in a small arm.
     const auto size = [&](const Vector& values) {
@@ -116,8 +118,8 @@ void StructureFactory::add_component(const std::string& name, double share,
     const bool shared = name == "additive";
     const auto waves = static_cast<Index>(std::clamp(knob("WAVES", 0.8) * std::cbrt(rows), 4.0, 24.0));
     const double resolution = noise_sd_[1] * std::sqrt(std::min(1.0, 1000 / rows));
-    const double amplitude = shared ? share * knob("ADD_AMP", 0.5) * outcome_sd_.minCoeff() : knob("EFF_AMP", 0.15) * resolution;
-    const Matrix settings = additive_settings(data_.x.leftCols(columns_), waves, amplitude, shared ? knob("ADD_TAIL", 1) : knob("EFF_TAIL", 2));
+    const double amplitude = shared ? share * knob("ADD_AMP", 0.5) * outcome_sd_.minCoeff() : knob("EFF_AMP", 0.15) * resolution + std::min(knob("EFF_CAP", 0.5) * resolution, knob("EFF_HET", 0.5) * effect_sd_);
+    const Matrix settings = additive_settings(data_.x.leftCols(columns_), waves, amplitude * std::sqrt(width / static_cast<double>(choices_)), shared ? knob("ADD_TAIL", 1) : knob("EFF_TAIL", 2));
     components.push_back({{pattern_of(shared ? Arms::kBoth : Arms::kTreated), Vector::Zero(knob("ADD_GLOBAL", 1) > 0 ? 1 : 0)}, make_kernel("additive", settings)});
   } else if (name == "index") {
     Vector start(columns_ + 1);

@@ -19,8 +19,9 @@ bool has_component(const std::string& structure, const std::string& component);
 // What all structures of one fit start from. `data` ends in the propensity column.
 class StructureFactory {
  public:
-  // `rows` is the number that the posterior will see. `terms` serves the component of that name.
-  StructureFactory(Observations data, bool binary, Index rows, Selection terms);
+  // `rows` is the number that the posterior will see, and `choices` the number of columns before
+  // screening. `terms` serves the component of that name.
+  StructureFactory(Observations data, bool binary, Index rows, Index choices, Selection terms);
 
   // With `for_sampling`, each term may be switched off, and each runner-up on.
   Covariance make(const std::string& structure, bool for_sampling = false) const;
@@ -31,9 +32,11 @@ class StructureFactory {
   Observations data_;
   bool binary_;
   Index rows_;
+  Index choices_;
   Selection terms_;
   Index columns_;
   Vector slopes_;  // Of a ridge regression.
+  double effect_sd_;  // Of the effects that the terms give.
   Pair outcome_sd_;
   Pair noise_sd_;
 };

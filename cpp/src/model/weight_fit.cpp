@@ -66,7 +66,7 @@ class WeightFit {
   WeightBelief run(const WeightBelief* previous, Index rounds) {
     if (previous != nullptr) resume(*previous);
     const auto size = static_cast<double>(latents_.size());
-    if (rounds == 0) rounds = static_cast<Index>(std::clamp(knob("WORK", 1e10) / (size * size * size), knob("ROUNDS", 10), 40.0));
+    if (rounds == 0) rounds = static_cast<Index>(std::clamp(knob("WORK", 3e9) / (size * size * size), knob("ROUNDS", 10), 40.0));
     const Index warm_up = previous != nullptr ? 1 : 4;
     Random random(0);
     Matrix means(2 * p_, rounds);
@@ -110,9 +110,9 @@ class WeightFit {
         const TermPrior term = term_prior(own, f);
         groups_.push_back({start, 0, Pair(0, std::log(term.alternative / term.scale)), Pair(0, term.log_odds), 0});
       } else if (columns == nullptr && f == 0) {
-        groups_.push_back(graded_group(start, knob("WS_REF", -1), 0, [](double step) {
+        groups_.push_back(graded_group(start, knob("WS_REF", 0), 0, [](double step) {
           Penalty penalty(1);
-          add_power_tails(penalty, 0, step, knob("WS_SHAPE", 0.3), 1);
+          add_power_tails(penalty, 0, step, knob("WS_SHAPE", 1), 1);
           return penalty.value;
         }));
       } else if (columns != nullptr && (f == 0 || columns[f] != columns[f - 1])) {

@@ -14,6 +14,11 @@
 namespace causalgp {
 namespace {
 
+// A step narrower than this is a threshold, blurred by the doubt about where it lies. A wider one is a ramp.
+constexpr double kReach = 0.3;
+
+bool is_threshold(const Factor& factor) { return factor.is_step() && factor.width <= kReach; }
+
 Term without_factor(Term term, std::size_t position) {
   term.erase(term.begin() + static_cast<Index>(position));
   return term;
@@ -77,7 +82,7 @@ class TermSearch {
     return terms;
   }
 
-  // The current terms, and each with one factor removed, reversed, straightened or moved by `shift`.
+  // The current terms, and each with one factor removed, reversed, straightened, or moved or widened by `shift`.
   std::set<Term> neighbours(double shift) {
     std::set<Term> terms = current_terms();
     for (const Term& term : current_terms()) {
@@ -85,10 +90,19 @@ class TermSearch {
         const Factor& factor = term[i];
         const Term rest = without_factor(term, i);
         terms.insert({rest, with_factor(rest, factor.complement()), with_factor(rest, screen_.simplest(factor.column))});
-        if (factor.is_step() || factor.shape == Factor::Shape::kLine) continue;
-        for (const double knot : {factor.knot - shift, factor.knot + shift}) {
-          terms.insert(with_factor(rest, {factor.column, factor.shape, knot}));
+        const auto vary = [&](double knot, double width) {
+          terms.insert(with_factor(rest, {factor.column, factor.shape, knot, width}));
+        };
+        if (factor.shape == Factor::Shape::kLine || screen_.is_binary(factor.column)) continue;
+        if (is_threshold(factor)) {
+          if (knob("RAMPS", 1) > 0) vary(factor.knot, shift > 0.1 ? 1.5 : 0.7);
+          continue;
         }
+        vary(factor.knot - shift, factor.width);
+        vary(factor.knot + shift, factor.width);
+        if (!factor.is_step()) continue;
+        vary(factor.knot, factor.width * (1 + (2 * shift)));
+        vary(factor.knot, factor.width / (1 + (2 * shift)));
       }
     }
     return terms;
@@ -137,6 +151,7 @@ class TermSearch {
         result[j] += extra + (column_uses[factor.column] > 0 ? used_column : new_column);
         if (factor.shape == Factor::Shape::kLine || screen_.is_binary(factor.column)) continue;
         result[j] += knot_uses[{factor.column, factor.knot}] > 0 ? knot / 3 : knot;
+        if (factor.width > kReach) result[j] += knob("S_RAMP", 0.5);
       }
       count(terms[j], own);
     }
@@ -147,7 +162,7 @@ class TermSearch {
     std::set<std::pair<Index, double>> thresholds;
     for (const Regressor& regressor : regression()) {
       for (const Factor& factor : regressor.term) {
-        if (factor.is_step() && !screen_.is_binary(factor.column)) thresholds.emplace(factor.column, factor.knot);
+        if (is_threshold(factor) && !screen_.is_binary(factor.column)) thresholds.emplace(factor.column, factor.knot);
       }
     }
     for (const auto& [column, knot] : thresholds) refine_threshold(column, knot);
@@ -155,17 +170,16 @@ class TermSearch {
 
   // Moves a threshold to its posterior mean nearby, with the coefficients held.
   void refine_threshold(Index column, double knot) {
-    constexpr double kReach = 0.3;
     std::vector<Index> rows;
     for (Index i = 0; i < data_.rows(); ++i) {
       if (std::abs(data_.x(i, column) - knot) < kReach) rows.push_back(i);
     }
     const Observations near = data_.take(rows);
-    const auto moved_to = [&](double place) {
+    const auto moved_to = [&](double place, double width = 0) {
       Regression moved = regression();
       for (Regressor& regressor : moved) {
         for (Factor& factor : regressor.term) {
-          if (factor.is_step() && factor.column == column && factor.knot == knot) factor.knot = place;
+          if (is_threshold(factor) && factor.column == column && factor.knot == knot) factor = {column, factor.shape, place, width};
         }
         std::sort(regressor.term.begin(), regressor.term.end());
       }
@@ -194,7 +208,9 @@ class TermSearch {
       gained += gain;
     }
     const Vector mass = (log_mass.array() - log_mass.maxCoeff()).exp();
-    regression() = moved_to(mass.dot(middle) / mass.sum());
+    const double mean = mass.dot(middle) / mass.sum();
+    const double variance = mass.dot(Vector((middle.array() - mean).square())) / mass.sum();
+    regression() = moved_to(mean, std::min(kReach, knob("BLUR", 1) * std::sqrt(12 * variance)));
     fitted_(rows) = fitted_values(regression(), near.x, near.controls);
   }
 
