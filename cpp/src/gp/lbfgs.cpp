@@ -74,7 +74,7 @@ Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptio
   constexpr double kSufficientDecrease = 1e-4;
   const int kRenewalPeriod = static_cast<int>(knob("RENEW", 4));
   const Execution execution;
-  Minimum result{start, {}, false};
+  Minimum result{start, {}, start.size() == 0};
   const auto evaluate = [&](const Vector& theta, bool with_information) {
     Evaluation evaluation = objective(theta, with_information);
     result.history.push_back(evaluation.value);

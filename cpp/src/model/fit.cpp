@@ -122,7 +122,7 @@ class Fit {
     const Index columns = data_.x.cols() - 1;
     const auto wants_terms = [](const std::string& structure) { return has_component(structure, "terms"); };
     if (binary() || std::any_of(structures_.begin(), structures_.end(), wants_terms)) {
-      found_ = search_terms(data_, {columns, columns, binary()});
+      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, exact_ || data_.rows() > 30000 ? 0 : static_cast<int>(knob("RIVALS", 2))});
     }
     if (knob("DEBUG", 0) > 1) for (auto& r : found_.regression) { std::fprintf(stderr, "  %d %.3f", int(r.arms), r.coefficient); for (auto& f : r.term) std::fprintf(stderr, " x%ld%c%.2f", f.column, "*><+-"[int(f.shape)], f.knot); std::fprintf(stderr, "\n"); }
     if (binary()) {
@@ -141,7 +141,7 @@ class Fit {
         return !std::binary_search(kept.begin(), kept.end(), factor.column);
       });
     };
-    for (Regression* terms : {&found_.regression, &found_.runners_up}) {
+    for (Regression* terms : {&found_.regression, &found_.rivals, &found_.runners_up}) {
       terms->erase(std::remove_if(terms->begin(), terms->end(), uses_dropped), terms->end());
       for (Regressor& regressor : *terms) {
         for (Factor& factor : regressor.term) {

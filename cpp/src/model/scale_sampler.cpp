@@ -55,27 +55,34 @@ void resample_group(ScaleGroup& group, Vector& mean, Matrix& covariance, Random&
   group.choice = best;
 }
 
+// Rival sets of terms are separate modes, between which single flips do not move. So each call starts with the
+// terms of all of them on, and prunes these in a random order.
 void resample_switches(ScaleGroup* switches, Vector mean, Matrix covariance, Random& random) {
-  const int kSweeps = static_cast<int>(knob("SWEEPS", 40));
+  const int kSweeps = static_cast<int>(knob("SWEEPS", 12));
   mirror_lower(covariance);
-  for (int sweep = 0; sweep < kSweeps; ++sweep) {
-    for (Index j = 0; j < mean.size(); ++j) {
-      ScaleGroup& group = switches[j];
-      const Index other = 1 - group.choice;
-      const double ratio = std::exp(group.log_scales[group.choice] - group.log_scales[other]);
-      const double delta = (ratio * ratio) - 1;
-      const double spread = 1 + (delta * covariance(j, j));
-      const double log_odds = ((std::log(ratio * ratio / spread) - (delta * mean[j] * mean[j] / spread)) / 2) +
-                              group.log_prior[other] - group.log_prior[group.choice];
-      if (!(std::log(random.uniform()) < log_odds && spread > 0)) continue;
-      const Vector column = covariance.col(j);
-      mean -= delta * mean[j] / spread * column;
-      covariance.noalias() -= (delta / spread * column) * column.transpose();
-      mean[j] *= ratio;
-      covariance.col(j) *= ratio;
-      covariance.row(j) *= ratio;
-      group.choice = other;
-    }
+  const auto offer_flip = [&](Index j, double threshold) {
+    ScaleGroup& group = switches[j];
+    const Index other = 1 - group.choice;
+    const double ratio = std::exp(group.log_scales[group.choice] - group.log_scales[other]);
+    const double delta = (ratio * ratio) - 1;
+    const double spread = 1 + (delta * covariance(j, j));
+    const double log_odds = ((std::log(ratio * ratio / spread) - (delta * mean[j] * mean[j] / spread)) / 2) +
+                            group.log_prior[other] - group.log_prior[group.choice];
+    if (!(threshold < log_odds && spread > 0)) return;
+    const Vector column = covariance.col(j);
+    mean -= delta * mean[j] / spread * column;
+    covariance.noalias() -= (delta / spread * column) * column.transpose();
+    mean[j] *= ratio;
+    covariance.col(j) *= ratio;
+    covariance.row(j) *= ratio;
+    group.choice = other;
+  };
+  for (Index j = 0; j < mean.size() && knob("RESTART", 1) > 0; ++j) {
+    if (switches[j].choice == 1 && switches[j].log_scales[1] < switches[j].log_scales[0]) offer_flip(j, -HUGE_VAL);
+  }
+  for (Index step = 0; step < kSweeps * mean.size(); ++step) {
+    const Index j = random.below(mean.size());
+    offer_flip(j, std::log(random.uniform()));
   }
 }
 

@@ -148,7 +148,9 @@ Covariance StructureFactory::make(const std::string& structure, bool for_samplin
     constexpr double kOff = 0.01;
     // The evidence itself charges about this much of a term's cost.
     const double kOccamFactor = knob("OCCAM", 1.7);
-    for (const auto& [term, arms, coefficient, cost] : terms_.regression) {
+    Regression chosen = terms_.regression;
+    if (for_sampling) chosen.insert(chosen.end(), terms_.rivals.begin(), terms_.rivals.end());
+    for (const auto& [term, arms, coefficient, cost] : chosen) {
       const double scale = std::abs(coefficient) + 1e-12;
       if (!term.empty()) add(term, arms, {scale, kOff * scale, cost - kOccamFactor});
     }

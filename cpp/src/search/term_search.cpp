@@ -9,6 +9,7 @@
 
 #include "knob.hpp"
 #include "normal.hpp"
+#include "parallel.hpp"
 #include "search/screening.hpp"
 
 namespace causalgp {
@@ -222,9 +223,16 @@ class TermSearch {
   Vector fitted_;
 };
 
-}  // namespace
+// Two thirds of the rows, a different two for each `part`.
+Observations leave_out_third(const Observations& data, Index part) {
+  std::vector<Index> rows;
+  for (Index i = 0; i < data.rows(); ++i) {
+    if ((i / (1 + (part / 3))) % 3 != part % 3) rows.push_back(i);
+  }
+  return data.take(rows);
+}
 
-Selection search_terms(const Observations& data, const SearchOptions& options) {
+Selection search_once(const Observations& data, const SearchOptions& options) {
   constexpr Index kMostRowsFromScratch = 12000;
   if (data.rows() <= kMostRowsFromScratch) {
     const double level = options.binary ? normal_quantile(std::clamp(data.y.mean(), 1e-3, 1 - 1e-3)) : data.y.mean();
@@ -234,7 +242,28 @@ Selection search_terms(const Observations& data, const SearchOptions& options) {
   // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
   std::vector<Index> quarter;
   for (Index i = 0; i < data.rows(); i += 4) quarter.push_back(i);
-  return TermSearch(data, options, search_terms(data.take(quarter), options)).run(3, false);
+  return TermSearch(data, options, search_once(data.take(quarter), options)).run(3, false);
+}
+
+}  // namespace
+
+Selection search_terms(const Observations& data, const SearchOptions& options) {
+  std::vector<Selection> found(1 + options.rivals);
+  parallel_for(static_cast<Index>(found.size()), [&](Index i) {
+    found[i] = i == 0 ? search_once(data, options)
+                      : TermSearch(data, options, search_once(leave_out_third(data, i), options)).run(4, false);
+  });
+  std::set<std::pair<Term, Arms>> seen;
+  const auto is_new = [&](const Regressor& regressor) { return seen.emplace(regressor.term, regressor.arms).second; };
+  Selection result{found[0].regression};
+  result.optimism = found[0].optimism;
+  for (const Selection& one : found) {
+    for (const Regressor& regressor : one.regression) {
+      if (is_new(regressor) && &one != found.data()) result.rivals.push_back(regressor);
+    }
+  }
+  std::copy_if(found[0].runners_up.begin(), found[0].runners_up.end(), std::back_inserter(result.runners_up), is_new);
+  return result;
 }
 
 }  // namespace causalgp

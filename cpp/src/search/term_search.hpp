@@ -10,6 +10,7 @@ struct SearchOptions {
   Index choices = 0;  // The number of columns from which those were picked.
   bool binary = false;  // y is 0 or 1, and the regression is a probit one.
   std::size_t max_factors = kMaxFactors;
+  int rivals = 0;  // Further searches, each started from a different part of the rows.
 };
 
 // The result starts with a constant for both arms and one for the treated. y should be of unit scale.
