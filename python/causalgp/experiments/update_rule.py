@@ -66,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Train the update rule from random weights.")
     parser.add_argument("out", type=Path, help="the .npz file to write")
     parser.add_argument("--problems", type=int, default=900, help="default: %(default)s")
-    parser.add_argument("--unrolls", type=int, default=1400, help="default: %(default)s")
+    parser.add_argument("--unrolls", type=int, default=900, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     args = parser.parse_args(argv)
     if not args.out.parent.is_dir():

@@ -6,7 +6,7 @@ from torch.optim.adam import adam
 
 
 class Adam:
-    """PyTorch's fused update without `torch.optim.Adam`, whose first use spends seconds importing the compiler."""
+    """PyTorch's fused update without `torch.optim.Adam`, which takes seconds to import the compiler."""
 
     def __init__(self, weights: Tensor, learning_rate: float) -> None:
         self._weights, self.learning_rate = weights.detach(), learning_rate

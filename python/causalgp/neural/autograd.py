@@ -24,7 +24,7 @@ class Objective(Protocol):
 
 
 class ObjectiveFunction(torch.autograd.Function):
-    """`ObjectiveFunction.apply(theta, objective)` is the objective's value, in theta's type and on its device.
+    """`ObjectiveFunction.apply(theta, objective)` is the objective's value, with theta's type and device.
 
     Its backward pass uses the core's analytic gradient, so there are no second derivatives.
     """

@@ -152,7 +152,7 @@ class BalancingNet(EffectEstimator):
         return np.diff(self._member_outcomes(self._encode(X, W)))[..., 0]
 
     def representation_balance(self) -> pd.DataFrame:
-        """Distances between the arms in the covariates, and in Φ before and after training (members' mean)."""
+        """Distances between the arms in the covariates, and in Φ before and after training, over members."""
         cohort, rng = self._fitted_cohort(), np.random.default_rng(0)
         samples = [rng.permutation(np.flatnonzero(cohort.t == arm))[:_COMPARED_ROWS] for arm in (0, 1)]
         with one_thread():

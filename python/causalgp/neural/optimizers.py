@@ -28,7 +28,7 @@ _shipped_rule = cache(UpdateRule.pretrained)
 
 
 def minimize(optimizer: str | UpdateRule, objective: Objective, max_evaluations: int) -> np.ndarray:
-    """The best point that "rnn", "adam" or a rule finds from `initial_theta`, which is the first one tried."""
+    """The best point that "rnn", "adam" or a rule finds: `initial_theta`, if nothing is better."""
     if not (isinstance(max_evaluations, Integral) and max_evaluations >= 1):
         raise InputError(f"max_evaluations must be a positive integer; got {max_evaluations!r}")
     if optimizer == "rnn":

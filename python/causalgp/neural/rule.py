@@ -16,6 +16,7 @@ from causalgp.storage.atomic import atomic_write
 
 _HIDDEN = 32
 _LONGEST_STEP = 2.0  # No scale changes by more than a factor of e² at once.
+_FIRST_FALL, _FALL_GROWTH = 0.05, 0.02
 _RETREAT = 0.4  # Steps shrink by this for each rejection in a row after the first.
 
 
@@ -81,8 +82,11 @@ class UpdateRule(nn.Module):
         hints = torch.cat([10 * directions, 100 * directions * gradient[:, :, None]], 2).float().asinh() / 2
         shares, gain = self.mixer(torch.cat([state, hints], 2)).split([len(MEMORIES), 1], 2)
         step = -(shares.softmax(2) * _bounded(gain, 3).exp() * directions).sum(2)
-        retreat = _RETREAT ** (search.rejections - 1).clamp_min(0)
-        return retreat * _bounded(step, _LONGEST_STEP) * search.mask, state
+        step = _RETREAT ** (search.rejections - 1).clamp_min(0) * _bounded(step, _LONGEST_STEP)
+
+        # A scale near 0 has no gradient to bring it back, so none may fall fast in the first steps.
+        steepest_fall = _FIRST_FALL + _FALL_GROWTH * (search.age - 1) ** 2
+        return torch.where(search.is_switch, step.clamp_min(-steepest_fall), step) * search.mask, state
 
 
 def _bounded(values: Tensor, limit: float) -> Tensor:

@@ -14,6 +14,7 @@ from causalgp.neural.autograd import Objective
 from causalgp.neural.secants import Secants
 
 KINDS = 6  # Of the core's ParameterKind.
+_SWITCH_KINDS = (0, 1, 5)  # Inverse lengths, amplitudes and weights: near 0, each turns something off.
 FEATURES = KINDS + 18
 _MOMENTUM_RATES = (0.5, 0.15)
 _CURVATURE_RATE = 0.3
@@ -37,12 +38,13 @@ class Search:
             raise InputError("The objective is not finite at the starting point")
         self.secants = Secants(self.theta)
         self.rejections = torch.zeros_like(self.value)  # Since the last step that helped.
-        self._age = 1
+        self.age = 1
         self._gain = self._gain_ratio = torch.zeros_like(self.value)
         self._step = self._change = self._curvature = self._travel = torch.zeros_like(self.theta)
         self._momenta = [self.gradient.asinh()] * len(_MOMENTUM_RATES)
 
         kinds = _padded([objective.parameter_kinds for objective in objectives]).long()
+        self.is_switch = torch.isin(kinds, torch.tensor(_SWITCH_KINDS))
         sizes = [[math.log(o.n_rows / 200), math.log(len(o.initial_theta) / 30)] for o in objectives]
         problem = torch.tensor(sizes, dtype=torch.float32)[:, None].expand(-1, kinds.shape[1], -1)
         self._constants = torch.cat([functional.one_hot(kinds, KINDS).float(), problem], 2)
@@ -78,7 +80,7 @@ class Search:
         self.value = torch.where(better, value, self.value)
         self.gradient = torch.where(better, gradient, self.gradient)
         self.rejections = (self.rejections + 1) * ~better
-        self._age = min(self._age + 1, _OLDEST_AGE)
+        self.age = min(self.age + 1, _OLDEST_AGE)
         return value, gradient
 
     def features(self) -> Tensor:
@@ -99,7 +101,7 @@ class Search:
             (30 * self._gain).asinh() / 4,
             self._gain_ratio,
             self.rejections.clamp_max(2),
-            step.new_tensor(math.log(self._age / 8)),
+            step.new_tensor(math.log(self.age / 8)),
         )
         return torch.cat([self._constants, torch.stack(varying, 2).float()], 2)
 
