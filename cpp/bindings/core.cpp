@@ -148,7 +148,6 @@ void bind_model(py::module_& module) {
       .def("outside_overlap", threaded(&Model::outside_overlap))
       .def("summarize", threaded(&Model::summarize))
       .def("updated", threaded(&Model::updated))
-      .def_property_readonly("passes", &Model::passes)
       .def_property_readonly("is_exact", &Model::is_exact)
       .def_property_readonly("summary", &Model::summary)
       .def("to_bytes", to_bytes)

@@ -50,7 +50,6 @@ class FitSummary:
     jitter: float
 
 class Model:
-    passes: int
     is_exact: bool
     summary: FitSummary
     @staticmethod

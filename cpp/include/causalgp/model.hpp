@@ -84,9 +84,8 @@ class Model {
   // 1 for a row that lies far from the data, or where one arm is all but absent; otherwise 0.
   Vector outside_overlap(const Table& x) const;
 
-  // To fit rows that do not fit in memory: fit a sample with Options::total_rows, and then, passes() times,
-  // add up `summarize` over the partitions and continue with the model that `updated` returns.
-  int passes() const;
+  // To fit rows that do not fit in memory: fit a sample with Options::total_rows, add up
+  // `summarize` over the partitions, and give the sum to `updated`.
   Vector summarize(const Table& x, const VectorView& treatment, const VectorView& y) const;
   Model updated(const VectorView& statistics) const;
 

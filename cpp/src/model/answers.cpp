@@ -7,6 +7,7 @@
 #include "model/risks.hpp"
 #include "model/state.hpp"
 #include "parallel.hpp"
+#include "random.hpp"
 
 namespace causalgp {
 namespace {
@@ -28,13 +29,13 @@ Marginals marginals(const Model::State& state, const Table& x, Need need) {
   Marginals result{Matrix(m, 2), Matrix(with_arms ? m : 0, 2), Vector(need == Need::kIntervals ? m : 0)};
   parallel_chunks(m, 192, [&](Index start, Index size) {
     const Matrix z = units.covariates(x.middleRows(start, size));
-    const Matrix mean = state.posterior().mean(z);
+    const Matrix mean = state.posterior.mean(z);
     for (int arm = 0; arm < 2; ++arm) {
       const int column = units.swapped ? 1 - arm : arm;
       result.mean.col(column).segment(start, size) = units.outcome_scale * mean.col(arm).array() + units.outcome_centre[arm];
-      if (with_arms) result.variance.col(column).segment(start, size) = state.posterior().variance(z, Pair::Unit(arm));
+      if (with_arms) result.variance.col(column).segment(start, size) = state.posterior.variance(z, Pair::Unit(arm));
     }
-    if (need == Need::kIntervals) result.difference_variance.segment(start, size) = state.posterior().variance(z, {-1, 1});
+    if (need == Need::kIntervals) result.difference_variance.segment(start, size) = state.posterior.variance(z, {-1, 1});
   });
   return result;
 }
@@ -47,7 +48,7 @@ Matrix expected_outcomes(const Marginals& latent) {
 // On the latent scale, for weights on the caller's arms.
 Matrix latent_covariance(const Model::State& state, const Table& x, const Matrix& control, const Matrix& treated) {
   const Preparation& units = state.preparation;
-  return state.posterior().covariance(units.covariates(x), units.swapped ? treated : control,
+  return state.posterior.covariance(units.covariates(x), units.swapped ? treated : control,
                                       units.swapped ? control : treated);
 }
 
@@ -80,7 +81,7 @@ std::vector<Index> thin_rows(Matrix& control, Matrix& treated, double limit) {
 
 Index Model::columns() const { return state_->preparation.centre.size(); }
 bool Model::is_binary() const { return state_->preparation.binary; }
-bool Model::is_exact() const { return state_->exact != nullptr; }
+bool Model::is_exact() const { return state_->exact; }
 const FitSummary& Model::summary() const { return state_->summary; }
 
 Matrix Model::potential_outcomes(const Table& x) const {

@@ -57,6 +57,19 @@ Vector ApproximatePosterior::variance(const MatrixView& x, const Pair& direction
   return result.cwiseMax(0.0);
 }
 
+Matrix ApproximatePosterior::at_observed(const Observations& data, bool with_variance) const {
+  Matrix result(data.rows(), with_variance ? 2 : 1);
+  for (int arm = 0; arm < 2; ++arm) {
+    parallel_chunks(data.count(arm), 256, [&](Index offset, Index size) {
+      const Index start = data.start(arm) + offset;
+      const MatrixView x = data.x.middleRows(start, size);
+      result.col(0).segment(start, size) = mean(x).col(arm);
+      if (with_variance) result.col(1).segment(start, size) = variance(x, Pair::Unit(arm));
+    });
+  }
+  return result;
+}
+
 Matrix ApproximatePosterior::covariance(const MatrixView& x, const MatrixView& control,
                                         const MatrixView& treated) const {
   constexpr Index kBatch = 4096;

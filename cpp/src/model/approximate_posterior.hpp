@@ -28,6 +28,9 @@ class ApproximatePosterior final : public Posterior {
   Vector variance(const MatrixView& x, const Pair& direction) const override;
   Matrix covariance(const MatrixView& x, const MatrixView& control, const MatrixView& treated) const override;
 
+  // The mean of each row's own outcome, and on request its variance in a second column.
+  Matrix at_observed(const Observations& data, bool with_variance) const;
+
   const std::shared_ptr<const Basis>& basis() const { return basis_; }
   const WeightBelief& belief() const { return belief_; }
 

@@ -58,11 +58,12 @@ Vector Mixture::variance(const MatrixView& x, const Pair& direction) const {
 }
 
 Matrix Mixture::covariance(const MatrixView& x, const MatrixView& control, const MatrixView& treated) const {
+  if (members_.size() == 1) return members_[0].posterior->covariance(x, control, treated);
   Matrix sum = Matrix::Zero(control.cols(), control.cols());
   Matrix means(control.cols(), static_cast<Index>(members_.size()));
   Matrix outcomes(x.rows(), 2);
   for (Index j = 0; j < means.cols(); ++j) {
-    const ExactPosterior& posterior = *members_[j].posterior;
+    const Posterior& posterior = *members_[j].posterior;
     sum += members_[j].weight * posterior.covariance(x, control, treated);
     parallel_chunks(x.rows(), 512, [&](Index start, Index size) {
       outcomes.middleRows(start, size) = posterior.mean(x.middleRows(start, size));

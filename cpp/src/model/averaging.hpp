@@ -17,9 +17,9 @@ class Mixture final : public Posterior {
  public:
   struct Member {
     double weight;
-    std::shared_ptr<const ExactPosterior> posterior;
+    std::shared_ptr<const Posterior> posterior;
   };
-  explicit Mixture(std::vector<Member> members) : members_(std::move(members)) {}
+  explicit Mixture(std::vector<Member> members = {}) : members_(std::move(members)) {}
 
   Matrix mean(const MatrixView& x) const override;
   Vector variance(const MatrixView& x, const Pair& direction) const override;

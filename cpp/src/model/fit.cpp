@@ -8,12 +8,10 @@
 #include "causalgp/runtime.hpp"
 #include "knob.hpp"
 #include "memory.hpp"
-#include "model/likelihood.hpp"
+#include "model/members.hpp"
 #include "model/sampling.hpp"
 #include "model/state.hpp"
 #include "model/structures.hpp"
-#include "model/tuning.hpp"
-#include "model/weight_fit.hpp"
 #include "parallel.hpp"
 #include "search/term_search.hpp"
 
@@ -45,25 +43,6 @@ std::vector<Index> most_relevant_columns(const Observations& data, const Regress
   return order;
 }
 
-// The prior's initial θ, but for its kernels without features, which `tuned` holds in the same order.
-Vector with_tuned_components(const Covariance& prior, const Candidate& tuned) {
-  const auto smooth_slices = [](const Covariance& covariance) {
-    std::vector<Covariance::Slice> slices;
-    for (std::size_t q = 0; q < covariance.components().size(); ++q) {
-      if (covariance.components()[q].kernel->feature_groups() != nullptr) continue;
-      slices.insert(slices.end(), {covariance.coupling_slice(q), covariance.kernel_slice(q)});
-    }
-    return slices;
-  };
-  const std::vector<Covariance::Slice> to = smooth_slices(prior);
-  const std::vector<Covariance::Slice> from = smooth_slices(tuned.prior);
-  Vector theta = prior.initial_theta();
-  for (std::size_t i = 0; i < to.size(); ++i) {
-    theta.segment(to[i].start, to[i].size) = tuned.minimum.theta.segment(from[i].start, from[i].size);
-  }
-  return theta;
-}
-
 class Fit {
  public:
   Fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options)
@@ -75,7 +54,8 @@ class Fit {
         random_(options.seed) {
     lap("start");
     if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
-    if (exact_) require_memory(0.2 + static_cast<double>(structures_.size()), x.rows());
+    const auto solved = std::count_if(structures_.begin(), structures_.end(), std::not_fn(is_sampled));
+    if (exact_) require_memory(1.2 * static_cast<double>(solved), x.rows());
     check_rows(x, treatment, y);
     const std::vector<Index> sample = sample_rows(treatment, exact_ ? x.rows() : kPilotRows, random_);
     state_.preparation = Preparation::learn(x, treatment, y, sample);
@@ -87,49 +67,59 @@ class Fit {
 
   Objective objective(const Criterion& criterion) const {
     if (structures_.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
-    return {StructureFactory(data_, binary(), rows_, state_.preparation.centre.size(), found_).make(structures_[0]), {data_}, criterion};
+    return {factory(data_).make(structures_[0]), {data_}, criterion};
   }
 
   Model::State run() {
-    TuningTask task = tuning_task();
-    tune(task, options_);
-    lap("tune");
-    state_.noise_profile = task.noise_profile;
-    apply_noise_profile(state_.noise_profile, data_);
-    FitSummary& summary = state_.summary;
-    for (const Candidate& candidate : task.candidates) {
-      summary.structures.push_back(candidate.structure);
-      summary.weights.push_back(candidate.weight);
-      summary.converged = summary.converged && candidate.minimum.converged;
+    const std::vector<std::vector<Index>> blocks = tuning_blocks();
+    const StructureFactory structures = factory(data_.take(all_rows(blocks)));
+    const MemberTask task{structures, blocks, options_, rows_};
+    const bool averaged = structures_.size() > 1;
+    std::vector<FittedMember> members(structures_.size());
+
+    // Sampled members go first, since the others take over the noise profile that they learn.
+    std::vector<std::size_t> solved;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (exact_ && !is_sampled(structures_[i])) {
+        solved.push_back(i);
+        continue;
+      }
+      members[i] = fit_by_sampling(structures_[i], evidence_, task, is_default() && knob("NOISE", 1) > 0 ? &state_.noise_profile : nullptr, averaged);
     }
-    if (structures_.size() == 1) summary.history = task.candidates[0].minimum.history;
-    if (exact_) {
-      condition_exactly(task);
+    lap("sampled");
+    const auto solve = [&](Index k) { members[solved[k]] = fit_exactly(structures_[solved[k]], evidence_, task, averaged); };
+    if (options_.optimizer) {
+      for (Index k = 0; k < static_cast<Index>(solved.size()); ++k) solve(k);
     } else {
-      condition_approximately(task);
+      parallel_for(static_cast<Index>(solved.size()), solve);
     }
-    lap("condition");
+    lap("solved");
+    keep(members, averaged ? weigh(members) : Vector::Ones(1));
     return std::move(state_);
   }
 
  private:
   bool binary() const { return state_.preparation.binary; }
-  double offset() const { return state_.preparation.outcome_centre[0]; }
   bool is_default() const { return options_.kernel == "auto"; }
+
+  StructureFactory factory(Observations rows) const {
+    return {std::move(rows), binary(), rows_, state_.preparation.centre.size(), found_};
+  }
 
   // Finds the terms. From here on, a binary outcome's rows hold probit sites.
   void search() {
     const Index columns = data_.x.cols() - 1;
     const auto wants_terms = [](const std::string& structure) { return has_component(structure, "terms"); };
     if (binary() || std::any_of(structures_.begin(), structures_.end(), wants_terms)) {
-      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, exact_ || data_.rows() > 30000 ? 0 : static_cast<int>(knob("RIVALS", 2))});
+      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, data_.rows() > 30000 ? 0 : static_cast<int>(knob("RIVALS", 3))});
     }
     if (knob("DEBUG", 0) > 1) for (auto& r : found_.regression) { std::fprintf(stderr, "  %d %.3f", int(r.arms), r.coefficient); for (auto& f : r.term) std::fprintf(stderr, " x%ld%c%.2f", f.column, "*><+-"[int(f.shape)], f.knot); std::fprintf(stderr, "\n"); }
     if (binary()) {
-      labels_ = data_.y;
-      found_.regression[0].coefficient -= offset();
+      evidence_.labels = data_.y;
+      evidence_.offset = state_.preparation.outcome_centre[0];
+      found_.regression[0].coefficient -= evidence_.offset;
       const Vector latent = fitted_values(found_.regression, data_.x, data_.controls).cwiseMax(-2.5).cwiseMin(2.5);
-      set_probit_sites(labels_, offset(), latent, Vector::Constant(latent.size(), 0.1), data_);
+      set_probit_sites(evidence_.labels, evidence_.offset, latent, Vector::Constant(latent.size(), 0.1), data_);
     }
     const auto kMostColumns = static_cast<Index>(knob("KEEP", 100));
     if (is_default() && columns > kMostColumns) keep_columns(most_relevant_columns(data_, found_.regression, kMostColumns));
@@ -154,82 +144,41 @@ class Fit {
     data_.x = Matrix(data_.x(Eigen::all, kept));
   }
 
-  TuningTask tuning_task() {
-    const auto kMostRowsInOneBlock = static_cast<Index>(knob("ONE_BLOCK", 800));
-    const auto block_rows = data_.rows() <= kMostRowsInOneBlock ? kMostRowsInOneBlock : static_cast<Index>(exact_ ? knob("BLOCK", 700) : knob("ABLOCK", 500));
-    const auto limit = static_cast<Index>(exact_ ? 4 * block_rows : knob("ALIMIT", 2000));
-    TuningTask task;
-    Random same = random_;
-    task.blocks = deal_blocks(data_, limit, block_rows, random_);
-    if (binary()) {
-      for (Observations& block : deal_blocks({Matrix(data_.rows(), 0), labels_, labels_, data_.controls}, limit, block_rows, same)) {
-        task.labels.push_back(std::move(block.y));
-      }
-    }
-    task.probit_offset = offset();
-    task.learn_noise_profile = is_default() && exact_;
-    const StructureFactory factory(join_blocks(task.blocks), binary(), rows_, state_.preparation.centre.size(), found_);
-    for (const std::string& structure : structures_) {
-      task.candidates.push_back({structure, factory.make(exact_ ? structure : smooth_part(structure)), has_component(structure, "terms") ? found_.optimism : 0});
-    }
-    return task;
+  // The default's members are cheaper to tune in small blocks, and their average makes up for it.
+  std::vector<std::vector<Index>> tuning_blocks() {
+    const auto whole = static_cast<Index>(is_default() ? knob("ONE_BLOCK", 800) : 1000);
+    const Index block_rows = data_.rows() <= whole || !is_default() ? whole : static_cast<Index>(knob("BLOCK", 500));
+    return deal_blocks(data_, static_cast<Index>(exact_ ? 4000 : knob("ALIMIT", 2000)), block_rows, random_);
   }
 
-  void condition_exactly(const TuningTask& task) {
-    const std::vector<Candidate>& candidates = task.candidates;
-    if (task.blocks.size() == 1) {
-      data_ = task.blocks[0];
-    } else if (binary()) {
-      const Candidate& best = *std::max_element(candidates.begin(), candidates.end(),
-                                                [](const auto& a, const auto& b) { return a.weight < b.weight; });
-      for (int sweep = 0; sweep < 3; ++sweep) {
-        const Matrix left_out = ExactPosterior(best.prior, best.minimum.theta, data_).leave_one_out();
-        set_probit_sites(labels_, offset(), Vector(data_.y - left_out.col(0)), Vector(left_out.col(1) - data_.noise), data_);
-      }
+  // Those that would hardly count get no weight, so that predictions need not wait for them.
+  Vector weigh(const std::vector<FittedMember>& members) const {
+    Matrix residuals(data_.rows(), static_cast<Index>(members.size()));
+    Vector optimism(residuals.cols());
+    for (Index j = 0; j < residuals.cols(); ++j) {
+      residuals.col(j) = data_.y - members[j].left_out;
+      optimism[j] = members[j].optimism + (has_component(structures_[j], "terms") ? found_.optimism : 0);
     }
-    std::vector<Mixture::Member> members(candidates.size());
-    parallel_for(static_cast<Index>(members.size()), [&](Index i) {
-      const Candidate& candidate = candidates[i];
-      members[i] = {candidate.weight,
-                    std::make_shared<ExactPosterior>(candidate.prior, candidate.minimum.theta, data_,
-                                                     binary() ? 1 : candidate.evaluation.scale, candidate.theta_precision)};
-    });
-    for (const Mixture::Member& member : members) {
-      state_.summary.jitter = std::max(state_.summary.jitter, member.posterior->jitter());
-    }
-    state_.exact = std::make_shared<Mixture>(std::move(members));
+    Vector weights = averaging_weights(residuals, data_, optimism, binary());
+    if (knob("DEBUG", 0) > 0) for (Index j = 0; j < weights.size(); ++j) std::fprintf(stderr, "%s w=%.2f opt=%.1f evals=%zu rmse=%.4f\n", structures_[j].c_str(), weights[j], optimism[j], members[j].minimum.history.size(), std::sqrt(residuals.col(j).squaredNorm() / residuals.rows()));
+    weights = (weights.array() > 0.03 * weights.maxCoeff()).select(weights, 0);
+    return weights / weights.sum();
   }
 
-  void condition_approximately(const TuningTask& task) {
-    const Observations pilot = join_blocks(task.blocks);
-    const Covariance prior = StructureFactory(pilot, binary(), rows_, state_.preparation.centre.size(), found_).make(structures_[0], true);
-    const Vector theta = with_tuned_components(prior, task.candidates[0]);
-    const auto basis = std::make_shared<const Basis>(
-        prior, theta, choose_inducing_points(prior, theta, pilot.x, rows_, random_));
-    Vector statistics = empty_statistics(*basis);
-    lap("basis");
-    add_statistics(*basis, data_, statistics);
-    lap("pass");
-    state_.approximate = std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, nullptr, binary() || rows_ > data_.rows() ? 2 : 0));
-    lap("sample");
-    if (!binary() && is_default()) learn_noise_profile();
-    if (rows_ > data_.rows() || (!binary() && state_.noise_profile.empty())) return;
-    if (binary()) data_.y = labels_;
-    statistics.setZero();
-    add_rows(state_, data_, statistics);
-    absorb(state_, statistics);
-  }
-
-  void learn_noise_profile() {
-    constexpr Index kMostRows = 12000;
-    Observations rows = deal_blocks(data_, kMostRows, kMostRows, random_)[0];
-    for (int arm = 0; arm < 2; ++arm) {
-      parallel_chunks(rows.count(arm), 256, [&](Index offset, Index size) {
-        const Index start = rows.start(arm) + offset;
-        rows.y.segment(start, size) -= state_.approximate->mean(rows.x.middleRows(start, size)).col(arm);
-      });
+  void keep(const std::vector<FittedMember>& members, const Vector& weights) {
+    FitSummary& summary = state_.summary;
+    std::vector<Mixture::Member> kept;
+    for (Index j = 0; j < weights.size(); ++j) {
+      if (weights[j] == 0) continue;
+      kept.push_back({weights[j], members[j].posterior});
+      summary.structures.push_back(structures_[j]);
+      summary.weights.push_back(weights[j]);
+      summary.converged = summary.converged && members[j].minimum.converged;
+      summary.jitter = std::max(summary.jitter, members[j].jitter);
     }
-    state_.noise_profile = fit_noise_profile(std::move(rows), data_.x.cols() - 1);
+    if (members.size() == 1) summary.history = members[0].minimum.history;
+    state_.exact = exact_;
+    state_.posterior = Mixture(std::move(kept));
   }
 
   const Options& options_;
@@ -238,8 +187,8 @@ class Fit {
   std::vector<std::string> structures_;
   Random random_;
   Model::State state_;
-  Observations data_;
-  Vector labels_;
+  Evidence evidence_;
+  Observations& data_ = evidence_.data;
   Selection found_;
 };
 
@@ -249,8 +198,7 @@ Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& 
   const Execution execution;
   Model model(std::make_shared<State>(Fit(x, treatment, y, options).run()));
   if (model.is_exact() || x.rows() <= kPilotRows || options.total_rows > 0) return model;
-  for (int pass = 0; pass < model.passes(); ++pass) model = model.updated(model.summarize(x, treatment, y));
-  return model;
+  return model.updated(model.summarize(x, treatment, y));
 }
 
 Objective make_objective(const Table& x, const VectorView& treatment, const VectorView& y,

@@ -6,46 +6,32 @@
 #include "model/likelihood.hpp"
 #include "model/state.hpp"
 #include "model/weight_fit.hpp"
-#include "parallel.hpp"
 
 namespace causalgp {
 namespace {
 
-const Basis& basis_of(const Model::State& state) {
-  if (!state.approximate) throw InputError("only an approximate model can make passes over further rows");
-  return *state.approximate->basis();
+const ApproximatePosterior& approximate_of(const Model::State& state) {
+  const auto* posterior = dynamic_cast<const ApproximatePosterior*>(state.posterior.members()[0].posterior.get());
+  if (state.exact || posterior == nullptr) throw InputError("only an approximate model can pass over further rows");
+  return *posterior;
 }
-
-}  // namespace
 
 void add_rows(const Model::State& state, Observations data, Vector& statistics) {
   apply_noise_profile(state.noise_profile, data);
   if (state.preparation.binary) {
     // Among this many rows, the posterior stands in for each row's leave-one-out belief.
-    Matrix belief(data.rows(), 2);
-    for (int arm = 0; arm < 2; ++arm) {
-      parallel_chunks(data.count(arm), 256, [&](Index offset, Index size) {
-        const MatrixView x = data.x.middleRows(data.start(arm) + offset, size);
-        belief.middleRows(data.start(arm) + offset, size) << state.approximate->mean(x).col(arm),
-            state.approximate->variance(x, Pair::Unit(arm));
-      });
-    }
+    const Matrix belief = approximate_of(state).at_observed(data, true);
     set_probit_sites(Vector(data.y), state.preparation.outcome_centre[0], belief.col(0), belief.col(1), data);
   }
-  add_statistics(basis_of(state), data, statistics);
+  add_statistics(*approximate_of(state).basis(), data, statistics);
 }
 
-void absorb(Model::State& state, const VectorView& statistics) {
-  WeightBelief belief = fit_weights(basis_of(state), statistics, &state.approximate->belief());
-  state.approximate = std::make_shared<ApproximatePosterior>(state.approximate->basis(), std::move(belief));
-}
-
-int Model::passes() const { return is_binary() ? 2 : 1; }
+}  // namespace
 
 Vector Model::summarize(const Table& x, const VectorView& treatment, const VectorView& y) const {
   constexpr Index kRowsAtOnce = 32768;
   const Execution execution;
-  Vector statistics = empty_statistics(basis_of(*state_));
+  Vector statistics = empty_statistics(*approximate_of(*state_).basis());
   check_rows(x, treatment, y);
   state_->preparation.check(x.topRows(0));
   if (is_binary() && (y.array() != 0 && y.array() != 1).any()) {
@@ -62,7 +48,9 @@ Vector Model::summarize(const Table& x, const VectorView& treatment, const Vecto
 Model Model::updated(const VectorView& statistics) const {
   const Execution execution;
   auto next = std::make_shared<State>(*state_);
-  absorb(*next, statistics);
+  const ApproximatePosterior& previous = approximate_of(*state_);
+  WeightBelief belief = fit_weights(*previous.basis(), statistics, &previous.belief());
+  next->posterior = Mixture({{1, std::make_shared<ApproximatePosterior>(previous.basis(), std::move(belief))}});
   return Model(std::move(next));
 }
 

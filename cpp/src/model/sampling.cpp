@@ -32,36 +32,21 @@ std::vector<Index> sample_rows(const VectorView& treatment, Index limit, Random&
   return rows;
 }
 
-std::vector<Observations> deal_blocks(const Observations& data, Index limit, Index block_rows, Random& random) {
+std::vector<std::vector<Index>> deal_blocks(const Observations& data, Index limit, Index block_rows, Random& random) {
   Vector treatment = Vector::Ones(data.rows());
   treatment.head(data.controls).setZero();
   const std::vector<Index> sample = shuffled_sample(treatment, limit, random);
   std::vector<std::vector<Index>> hands((sample.size() + block_rows - 1) / block_rows);
   for (std::size_t i = 0; i < sample.size(); ++i) hands[i % hands.size()].push_back(sample[i]);
-  std::vector<Observations> blocks;
-  for (std::vector<Index>& rows : hands) {
-    std::sort(rows.begin(), rows.end());
-    blocks.push_back(data.take(rows));
-  }
-  return blocks;
+  for (std::vector<Index>& rows : hands) std::sort(rows.begin(), rows.end());
+  return hands;
 }
 
-Observations join_blocks(const std::vector<Observations>& blocks) {
-  Index rows = 0;
-  for (const Observations& block : blocks) rows += block.rows();
-  Observations all{Matrix(rows, blocks[0].x.cols()), Vector(rows), Vector(rows)};
-  Index at = 0;
-  for (int arm = 0; arm < 2; ++arm) {
-    all.controls = at;
-    for (const Observations& block : blocks) {
-      const Index count = block.count(arm);
-      all.x.middleRows(at, count) = block.x.middleRows(block.start(arm), count);
-      all.y.segment(at, count) = block.y.segment(block.start(arm), count);
-      all.noise.segment(at, count) = block.noise.segment(block.start(arm), count);
-      at += count;
-    }
-  }
-  return all;
+std::vector<Index> all_rows(const std::vector<std::vector<Index>>& blocks) {
+  std::vector<Index> rows;
+  for (const std::vector<Index>& block : blocks) rows.insert(rows.end(), block.begin(), block.end());
+  std::sort(rows.begin(), rows.end());
+  return rows;
 }
 
 }  // namespace causalgp

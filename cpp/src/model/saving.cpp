@@ -1,15 +1,13 @@
 // A model as bytes. Each `write` stands beside its reader; a change to a pair needs a new kFormat, and the old
 // reader stays.
-#include <array>
 #include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "causalgp/runtime.hpp"
-#include "kernels/features.hpp"
+#include "model/approximate_posterior.hpp"
 #include "model/archive.hpp"
 #include "model/state.hpp"
-#include "parallel.hpp"
 
 namespace causalgp {
 namespace {
@@ -116,38 +114,25 @@ Covariance read_covariance(ArchiveReader& in) {
   return {std::move(components), in.vector()};
 }
 
-// The members share their rows. Factors are not kept: they are large, and quick to make again.
-void write(ArchiveWriter& out, const Mixture& mixture) {
-  const Observations& data = mixture.members()[0].posterior->data();
-  out.matrix(data.x);
-  out.matrix(data.y);
-  out.matrix(data.noise);
-  out.count(data.controls);
-  for (const Mixture::Member& member : mixture.members()) {
-    write(out, member.posterior->prior());
-    out.matrix(member.posterior->theta());
-    out.number(member.posterior->scale());
-    out.symmetric(member.posterior->theta_precision());
-  }
+// The factor is not kept: it is large, and quick to make again.
+void write(ArchiveWriter& out, const ExactPosterior& posterior) {
+  write(out, posterior.prior());
+  out.matrix(posterior.theta());
+  out.matrix(posterior.data().x);
+  out.matrix(posterior.data().y);
+  out.matrix(posterior.data().noise);
+  out.count(posterior.data().controls);
+  out.number(posterior.scale());
+  out.symmetric(posterior.theta_precision());
 }
 
-std::shared_ptr<const Mixture> read_mixture(ArchiveReader& in, const std::vector<double>& weights) {
-  struct Saved {
-    Covariance prior;
-    Vector theta;
-    double scale;
-    Matrix theta_precision;
-  };
-  const Observations data{in.matrix(), in.vector(), in.vector(), in.count()};
-  std::vector<Saved> saved;
-  while (saved.size() < weights.size()) saved.push_back({read_covariance(in), in.vector(), in.number(), in.symmetric()});
-  ArchiveReader::require(!saved.empty());
-  std::vector<Mixture::Member> members(saved.size());
-  parallel_for(static_cast<Index>(saved.size()), [&](Index i) {
-    const Saved& own = saved[i];
-    members[i] = {weights[i], std::make_shared<ExactPosterior>(own.prior, own.theta, data, own.scale, own.theta_precision)};
-  });
-  return std::make_shared<Mixture>(std::move(members));
+std::shared_ptr<const Posterior> read_exact(ArchiveReader& in, Index columns) {
+  Covariance prior = read_covariance(in);
+  Vector theta = in.vector();
+  prior.check(theta, columns);
+  Observations data{in.matrix(), in.vector(), in.vector(), in.count()};
+  const double scale = in.number();
+  return std::make_shared<ExactPosterior>(std::move(prior), std::move(theta), std::move(data), scale, in.symmetric());
 }
 
 void write(ArchiveWriter& out, const ApproximatePosterior& posterior) {
@@ -162,7 +147,7 @@ void write(ArchiveWriter& out, const ApproximatePosterior& posterior) {
   out.matrix(belief.couplings);
 }
 
-std::shared_ptr<const ApproximatePosterior> read_approximate(ArchiveReader& in, Index columns) {
+std::shared_ptr<const Posterior> read_approximate(ArchiveReader& in, Index columns) {
   Covariance prior = read_covariance(in);
   Vector theta = in.vector();
   prior.check(theta, columns);
@@ -186,10 +171,14 @@ std::string Model::to_bytes() const {
   write(out, state_->noise_profile);
   write(out, state_->summary);
   out.count(is_exact() ? 1 : 0);
-  if (is_exact()) {
-    write(out, *state_->exact);
-  } else {
-    write(out, *state_->approximate);
+  for (const Mixture::Member& member : state_->posterior.members()) {
+    const auto* exact = dynamic_cast<const ExactPosterior*>(member.posterior.get());
+    out.count(exact != nullptr ? 1 : 0);
+    if (exact != nullptr) {
+      write(out, *exact);
+    } else {
+      write(out, dynamic_cast<const ApproximatePosterior&>(*member.posterior));
+    }
   }
   return out.finish();
 }
@@ -203,11 +192,14 @@ Model Model::from_bytes(std::string_view bytes) {
   const std::size_t kept = std::max<std::size_t>(state->preparation.kept.size(), 1);
   state->noise_profile = read_regression(in, kept);
   state->summary = read_summary(in);
-  if (in.count(1) == 1) {
-    state->exact = read_mixture(in, state->summary.weights);
-  } else {
-    state->approximate = read_approximate(in, static_cast<Index>(kept) + 1);
+  state->exact = in.count(1) == 1;
+  std::vector<Mixture::Member> members;
+  for (const double weight : state->summary.weights) {
+    const auto read = in.count(1) == 1 ? read_exact : read_approximate;
+    members.push_back({weight, read(in, static_cast<Index>(kept) + 1)});
   }
+  ArchiveReader::require(!members.empty());
+  state->posterior = Mixture(std::move(members));
   return Model(std::move(state));
 }
 

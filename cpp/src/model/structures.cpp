@@ -56,12 +56,18 @@ std::vector<std::string> parse_structures(const std::string& kernel, bool exact)
   return structures;
 }
 
-std::string smooth_part(const std::string& structure) {
-  std::string part = "propensity";
+std::string without_additive(const std::string& structure) {
+  std::string rest;
   for (const std::string& name : split(structure, '+')) {
-    if (std::string(text_knob("DROP", "additive effect")).find(name) == std::string::npos) part += "+" + name;
+    if (name != "additive" && name != "effect") rest += (rest.empty() ? "" : "+") + name;
   }
-  return part;
+  return rest;
+}
+
+bool is_sampled(const std::string& structure) {
+  const std::vector<std::string> names = split(without_additive(structure), '+');
+  const auto has_features = [](const std::string& name) { return name == "terms" || name == "propensity"; };
+  return has_component(structure, "terms") && std::all_of(names.begin(), names.end(), has_features);
 }
 
 bool has_component(const std::string& structure, const std::string& component) {
@@ -147,7 +153,7 @@ Covariance StructureFactory::make(const std::string& structure, bool for_samplin
   if (searched) {
     constexpr double kOff = 0.01;
     // The evidence itself charges about this much of a term's cost.
-    const double kOccamFactor = knob("OCCAM", 1.7);
+    const double kOccamFactor = knob("OCCAM", 0.5);
     Regression chosen = terms_.regression;
     if (for_sampling) chosen.insert(chosen.end(), terms_.rivals.begin(), terms_.rivals.end());
     for (const auto& [term, arms, coefficient, cost] : chosen) {

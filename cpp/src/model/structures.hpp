@@ -11,8 +11,10 @@ namespace causalgp {
 // The structures that an Options::kernel names. Throws if it names an unknown one.
 std::vector<std::string> parse_structures(const std::string& kernel, bool exact);
 
-// The structure without the components that are sums of features.
-std::string smooth_part(const std::string& structure);
+std::string without_additive(const std::string& structure);
+
+// Searched terms with nothing but other features: weight space is then exact, and can sample the terms.
+bool is_sampled(const std::string& structure);
 
 bool has_component(const std::string& structure, const std::string& component);
 

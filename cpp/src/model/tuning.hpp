@@ -1,33 +1,20 @@
-// Tunes each structure's hyperparameters on blocks of rows, and weighs the structures.
+// Tunes one structure's hyperparameters on blocks of rows.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "causalgp/model.hpp"
-#include "search/regression.hpp"
+#include "model/likelihood.hpp"
 
 namespace causalgp {
 
-struct Candidate {
-  std::string structure;
-  Covariance prior;
-  double search_optimism = 0;
-  Minimum minimum = {};
-  Evaluation evaluation = {};  // At the minimum, with the information.
-  Matrix theta_precision = {};
-  double weight = 1;
+struct Tuned {
+  Minimum minimum;
+  double scale = 1;  // What multiplies the covariance: after the risk alone, s².
+  Matrix theta_precision;
+  double freedom = 0;  // The number of hyperparameters that the data, and not the prior, determine.
 };
 
-struct TuningTask {
-  std::vector<Candidate> candidates;  // Those that earn no weight are removed.
-  std::vector<Observations> blocks;
-  std::vector<Vector> labels;  // For a binary outcome, each block's; the blocks then hold probit sites.
-  double probit_offset = 0;
-  bool learn_noise_profile = false;
-  Regression noise_profile = {};
-};
-
-void tune(TuningTask& task, const Options& options);
+// `blocks` lists each block's rows in ascending order.
+Tuned tune(const Covariance& prior, const Evidence& evidence, const std::vector<std::vector<Index>>& blocks,
+           const Options& options);
 
 }  // namespace causalgp

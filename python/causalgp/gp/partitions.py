@@ -1,4 +1,4 @@
-"""A fit to more rows than memory holds: a pilot fit to a sample, then passes whose statistics add up."""
+"""A fit to more rows than memory holds: a pilot fit to a sample, then a pass whose statistics add up."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,8 +23,7 @@ def fit_partitions(
         return whole, fit(whole, 0), ()
     pilot, kept = _samples(data, np.random.default_rng(seed))
     model = fit(pilot, len(data))
-    for _ in range(model.passes):
-        model = model.updated(data.total(partial(_summarize, model, threads)), threads)
+    model = model.updated(data.total(partial(_summarize, model, threads)), threads)
     note = (
         f"The model was fitted on all {len(data):,} rows. Averages are over a random sample of "
         f"{len(kept):,} of them; intervals for the population allow for that."
