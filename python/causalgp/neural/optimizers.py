@@ -20,7 +20,7 @@ from causalgp.neural.threads import one_thread
 # After each evaluation, without end: the best point so far and its value.
 Iterates = Iterator[tuple[np.ndarray, float]]
 
-ADAM_LEARNING_RATE = 0.3
+ADAM_LEARNING_RATE = 0.2
 _LEAST_GAIN = 0.02  # In the objective's units, over the optimiser's patience.
 _RULE_PATIENCE, _ADAM_PATIENCE = 6, 30
 

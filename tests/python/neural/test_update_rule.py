@@ -122,12 +122,14 @@ class TestEveryOptimizer:
         with pytest.raises(cg.InputError, match="starting point"):
             minimize(optimizer, Cliff(np.inf, wall=-1), 10)
 
-    def test_fits_a_cmgp_as_lbfgs_does(self, optimizer):
-        data = simulate("smooth", 150, d=3)
-        options = {"kernel": "rbf", "objective": "evidence", "max_evaluations": 60}
-        ours, lbfgs = (cg.CMGP(optimizer=o, **options).fit(*data[:2], X=data.x) for o in (optimizer, "lbfgs"))
-        assert ours.history_.min() < ours.history_[0]
-        np.testing.assert_allclose(ours.effect(), lbfgs.effect(), atol=0.2)
+
+@pytest.mark.parametrize("optimizer", ["rnn", "adam", UpdateRule.pretrained()], ids=["rnn", "adam", "object"])
+def test_cmgp_fits_as_it_does_with_lbfgs(optimizer):
+    data = simulate("smooth", 150, d=3)
+    options = {"kernel": "rbf", "objective": "evidence", "max_evaluations": 60}
+    ours, lbfgs = (cg.CMGP(optimizer=o, **options).fit(*data[:2], X=data.x) for o in (optimizer, "lbfgs"))
+    assert ours.history_.min() < ours.history_[0]
+    np.testing.assert_allclose(ours.effect(), lbfgs.effect(), atol=0.2)
 
 
 def test_an_unknown_optimizer_is_named():
