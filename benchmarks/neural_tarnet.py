@@ -1,6 +1,6 @@
 """Fit CATENets' TARNet (JAX, its defaults) in an interpreter that need not have causalgp.
 
-Usage: neural_tarnet.py PROBLEMS.npz RESULTS.npz. The first holds y, t, x and query, each stacked over problems.
+Usage: neural_tarnet.py PROBLEMS.npz RESULTS.npz. The first stacks y, t, x and query over problems.
 """
 
 import sys

@@ -11,6 +11,7 @@ from torch import Tensor
 from tqdm import trange
 
 from causalgp.errors import InputError
+from causalgp.neural.adam import Adam
 from causalgp.neural.autograd import Objective
 from causalgp.neural.rule import UpdateRule
 from causalgp.neural.search import Search
@@ -40,17 +41,19 @@ def train_rule(
         raise InputError(f"learning_rate must lie strictly between 0 and 1; got {learning_rate!r}")
     rule = UpdateRule.pretrained() if rule is None else deepcopy(rule)
     rng = np.random.default_rng(seed)
-    optimizer = torch.optim.Adam(rule.parameters(), learning_rate, betas=(0.9, 0.99), fused=True)
+    optimizers = {weights: Adam(weights, learning_rate) for weights in rule.parameters()}
     with one_thread(), torch.enable_grad():
         for unroll in trange(unrolls, unit="unroll", disable=not progress):
-            optimizer.param_groups[0]["lr"] = learning_rate * (1 + math.cos(math.pi * unroll / unrolls)) / 2
             chosen = rng.choice(len(objectives), min(_BATCH, len(objectives)), replace=False)
             length = int(rng.integers(*_UNROLL_LENGTHS, endpoint=True))
             loss = _unrolled_loss(rule, Search([objectives[i] for i in chosen]), length)
-            optimizer.zero_grad()
-            loss.backward()
-            if torch.nn.utils.clip_grad_norm_(rule.parameters(), 1.0).isfinite():
-                optimizer.step()
+            gradients = torch.autograd.grad(loss, list(optimizers))
+            norm = float(torch.stack([gradient.norm() for gradient in gradients]).norm())
+            if not math.isfinite(norm):
+                continue
+            for optimizer, gradient in zip(optimizers.values(), gradients, strict=True):
+                optimizer.learning_rate = learning_rate * (1 + math.cos(math.pi * unroll / unrolls)) / 2
+                optimizer.step(gradient / max(norm, 1.0))
     return rule
 
 
