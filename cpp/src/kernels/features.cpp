@@ -61,15 +61,35 @@ class FeatureKernel : public Kernel {
   }
 };
 
-// Maps a standardised column smoothly into (−1, 1), so that its tails do not use up the waves.
-template <typename Values>
-auto squash(const Values& x, double centre) {
-  return (x - centre) / ((x - centre).square() + knob("ADD_SQUASH", 4)).sqrt();
-}
+using Array = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign>;
+
+// Maps a column smoothly into (−1, 1), so that neither its skew nor its tails use up the waves.
+struct Warp {
+  double centre;
+  double skew;  // Unless 0, x − centre becomes log(1 + skew (x − centre)) / skew.
+  double spread;
+
+  Array operator()(const Array& x) const {
+    Array centred = x - centre;
+    if (skew != 0) centred = (1 + skew * centred).max(1e-6).log() / skew;
+    return centred / (centred.square() + (spread * spread)).sqrt();
+  }
+
+  // The logarithm makes the outer deciles symmetric, as far as it can while staying finite on the data.
+  static Warp suited_to(const Vector& sorted) {
+    const Index last = sorted.size() - 1;
+    const double median = sorted[last / 2];
+    const double below = median - sorted[last / 10];
+    const double above = sorted[last - (last / 10)] - median;
+    if (std::max(below, above) < 1.5 * std::min(below, above) || below * above == 0) return {median, 0, 2};
+    const double skew = std::clamp((1 / below) - (1 / above), -0.98 / (sorted[last] - median), 0.98 / (median - sorted[0]));
+    return {median, skew, 0.8 * std::log((1 + (skew * above)) / (1 - (skew * below))) / skew};
+  }
+};
 
 class AdditiveKernel final : public FeatureKernel {
  public:
-  enum Setting { kWaves, kCentre, kLow, kHigh, kScale, kTail, kSettings };  // One row of them for each column.
+  enum Setting { kWaves, kCentre, kSkew, kSpread, kLow, kHigh, kScale, kTail, kSettings };  // One row of them for each column.
   static constexpr Index kMaxWaves = 64;
 
   AdditiveKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
@@ -90,9 +110,8 @@ class AdditiveKernel final : public FeatureKernel {
     return penalty;
   }
 
-  // The waves are Chebyshev polynomials of a cubic in the squashed column: nearly cosines, with no trigonometry.
+  // The waves are Chebyshev polynomials of a cubic in the warped column: nearly cosines, with no trigonometry.
   Matrix embed(const VectorView& theta, const MatrixView& x) const override {
-    using Array = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign>;
     Matrix features(x.rows(), static_cast<Index>(groups_.size()));
     Array cosine;
     Array previous;
@@ -104,7 +123,7 @@ class AdditiveKernel final : public FeatureKernel {
       if (waves(c) == 0) continue;
       const double low = settings()(c, kLow);
       const double high = settings()(c, kHigh);
-      cosine = squash(x.col(c).array(), settings()(c, kCentre));
+      cosine = Warp{settings()(c, kCentre), settings()(c, kSkew), settings()(c, kSpread)}(x.col(c));
       cosine = ((2 * cosine - low - high) / (high - low)).max(-1.0).min(1.0);
       cosine *= 1.5 - 0.5 * cosine.square();
       previous.setOnes(x.rows());
@@ -173,12 +192,12 @@ Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, dou
   for (Index c = 0; c < x.cols(); ++c) {
     Vector sorted = x.col(c);
     std::sort(sorted.begin(), sorted.end());
-    const double centre = sorted[sorted.size() / 2];
+    const Warp warp = Warp::suited_to(sorted);
     const Index levels = std::unique(sorted.begin(), sorted.end()) - sorted.begin();
-    const Pair ends = squash(Eigen::Array2d(sorted[0], sorted[levels - 1]), centre);
+    const Array ends = warp(sorted(std::vector<Index>{0, levels - 1}));
     const bool bends = levels > 2 && ends[1] > ends[0];
     curved += bends ? 1 : 0;
-    settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), centre, ends[0], ends[1],
+    settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), warp.centre, warp.skew, warp.spread, ends[0], ends[1],
         amplitude / std::sqrt(static_cast<double>(x.cols())), tail;
   }
   const Index affordable = kWaveBudget / std::max<Index>(curved, 1);

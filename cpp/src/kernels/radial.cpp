@@ -155,7 +155,7 @@ class IndexKernel final : public RadialKernel {
     const Vector unit = theta.tail(d) / norm;
     const double width = knob("IX_WIDTH", 0.1) / std::sqrt(static_cast<double>(d));
     Penalty penalty(d + 1);
-    add_gamma(penalty, 0, theta[0], knob("IX_SHAPE", 1), knob("IX_RATE", 3));
+    add_gamma(penalty, 0, theta[0], knob("IX_SHAPE", 1), knob("IX_RATE", 6));
     for (Index c = 0; c < d; ++c) add_student(penalty, c + 1, unit[c], width, knob("IX_POWER", 1.5));
     penalty.gradient.tail(d) = (penalty.gradient.tail(d) - unit.dot(penalty.gradient.tail(d)) * unit) / norm;
     penalty.curvature.tail(d) /= norm * norm;

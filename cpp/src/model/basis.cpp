@@ -14,7 +14,7 @@ namespace causalgp {
 std::vector<Matrix> choose_inducing_points(const Covariance& prior, const Vector& theta, const MatrixView& x,
                                            Index rows, Random& random) {
   const auto n = static_cast<double>(rows);
-  const Index most = std::min(x.rows(), static_cast<Index>(std::clamp(knob("RANK", 12) * std::cbrt(n), 128.0, 448.0)));
+  const Index most = std::min(x.rows(), static_cast<Index>(std::clamp(knob("RANK", 9) * std::cbrt(n), 128.0, 288.0)));
   const Embedding embedding = prior.embed(theta, x);
   std::vector<Matrix> points(embedding.size());
   for (std::size_t q = 0; q < points.size(); ++q) {

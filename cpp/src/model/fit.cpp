@@ -111,7 +111,7 @@ class Fit {
     const Index columns = data_.x.cols() - 1;
     const auto wants_terms = [](const std::string& structure) { return has_component(structure, "terms"); };
     if (binary() || std::any_of(structures_.begin(), structures_.end(), wants_terms)) {
-      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, data_.rows() > 30000 ? 0 : static_cast<int>(knob("RIVALS", 3))});
+      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, data_.rows() > 30000 ? static_cast<int>(knob("BIGRIVALS", 1)) : static_cast<int>(knob("RIVALS", 3))});
     }
     if (knob("DEBUG", 0) > 1) for (auto& r : found_.regression) { std::fprintf(stderr, "  %d %.3f", int(r.arms), r.coefficient); for (auto& f : r.term) std::fprintf(stderr, " x%ld%c%.2f", f.column, "*><+-"[int(f.shape)], f.knot); std::fprintf(stderr, "\n"); }
     if (binary()) {
@@ -146,7 +146,7 @@ class Fit {
 
   // The default's members are cheaper to tune in small blocks, and their average makes up for it.
   std::vector<std::vector<Index>> tuning_blocks() {
-    const auto whole = static_cast<Index>(is_default() ? knob("ONE_BLOCK", 800) : 1000);
+    const auto whole = static_cast<Index>(is_default() ? knob("ONE_BLOCK", 500) : 1000);
     const Index block_rows = data_.rows() <= whole || !is_default() ? whole : static_cast<Index>(knob("BLOCK", 500));
     return deal_blocks(data_, static_cast<Index>(exact_ ? 4000 : knob("ALIMIT", 2000)), block_rows, random_);
   }

@@ -31,6 +31,23 @@ PairMatrix pattern_of(Arms arms) {
   return acts * acts.transpose();
 }
 
+// A hinge's derivative in its knot is a step. With these steps the knots stay uncertain, and go on being
+// refined by rows that the search did not see.
+Regression knot_shifts(const Regression& regression) {
+  const double kShift = knob("KNOT", 0.04);
+  Regression shifts;
+  for (const Regressor& regressor : regression) {
+    for (std::size_t i = 0; i < regressor.term.size(); ++i) {
+      const Factor& factor = regressor.term[i];
+      if (factor.is_step() || factor.shape == Factor::Shape::kLine) continue;
+      Regressor& shift = shifts.emplace_back(regressor);
+      shift.term[i] = {factor.column, factor.shape == Factor::Shape::kRise ? Factor::Shape::kAbove : Factor::Shape::kBelow, factor.knot, kShift};
+      shift.coefficient *= kShift;
+    }
+  }
+  return shifts;
+}
+
 const char* text_knob(const char* name, const char* fallback) {
   const char* text = std::getenv(name);
   return text != nullptr ? text : fallback;
@@ -122,15 +139,15 @@ void StructureFactory::add_component(const std::string& name, double share,
     }
   } else if (name == "additive" || name == "effect") {
     const bool shared = name == "additive";
-    const auto waves = static_cast<Index>(std::clamp(knob("WAVES", 0.8) * std::cbrt(rows), 4.0, 24.0));
-    const double resolution = noise_sd_[1] * std::sqrt(std::min(1.0, 1000 / rows));
+    const auto waves = static_cast<Index>(std::clamp(knob("WAVES", 0.8) * std::cbrt(rows), 4.0, 20.0));
+    const double resolution = noise_sd_[1] * std::pow(std::min(1.0, 1000 / rows), knob("RES", 0.5));
     const double amplitude = shared ? share * knob("ADD_AMP", 0.5) * outcome_sd_.minCoeff() : knob("EFF_AMP", 0.15) * resolution + std::min(knob("EFF_CAP", 0.5) * resolution, knob("EFF_HET", 0.5) * effect_sd_);
     const Matrix settings = additive_settings(data_.x.leftCols(columns_), waves, amplitude * std::sqrt(width / static_cast<double>(choices_)), shared ? knob("ADD_TAIL", 1) : knob("EFF_TAIL", 2));
     components.push_back({{pattern_of(shared ? Arms::kBoth : Arms::kTreated), Vector::Zero(knob("ADD_GLOBAL", 1) > 0 ? 1 : 0)}, make_kernel("additive", settings)});
   } else if (name == "index") {
     Vector start(columns_ + 1);
     start << std::log(knob("IX_START", 0.4)), (slopes_.array() + 1e-9).matrix().normalized();
-    components.push_back({Coupling::free(share * knob("IX_AMP", 1.5) * outcome_sd_, knob("IX_RHO", 0.9)), make_kernel(name, start)});
+    components.push_back({Coupling::free(share * knob("IX_AMP", 3) * outcome_sd_, knob("IX_RHO", 0.9)), make_kernel(name, start)});
   } else if (name != "terms" && name != "propensity") {
     components.push_back({Coupling::free(share * outcome_sd_, knob("RHO", 0.95)), make_kernel(name, lengths)});
   }
@@ -159,6 +176,9 @@ Covariance StructureFactory::make(const std::string& structure, bool for_samplin
     for (const auto& [term, arms, coefficient, cost] : chosen) {
       const double scale = std::abs(coefficient) + 1e-12;
       if (!term.empty()) add(term, arms, {scale, kOff * scale, cost - kOccamFactor});
+    }
+    for (const auto& [term, arms, coefficient, cost] : for_sampling && knob("KNOT", 0.04) > 0 ? knot_shifts(terms_.regression) : Regression()) {
+      add(term, arms, {std::abs(coefficient) + 1e-12});
     }
     for (const auto& [term, arms, coefficient, cost] : for_sampling ? terms_.runners_up : Regression()) {
       const double scale = std::abs(coefficient) + 1e-12;

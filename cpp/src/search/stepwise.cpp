@@ -82,7 +82,7 @@ class Stepwise {
       if (pool_[k / 3].empty()) continue;
       // A term that barely paid its cost may be chance; one that paid many times over had little choice.
       const double margin = std::max(0.0, surplus(i));
-      selection.optimism += knob("S_OPT0", 0.15) * cost_[k] + knob("S_OPT", 1) * cost_[k] * std::exp(-margin / 4);
+      selection.optimism += knob("S_OPT0", 0.2) * cost_[k] + knob("S_OPT", 1.25) * cost_[k] * std::exp(-margin / 4);
     }
     return selection;
   }

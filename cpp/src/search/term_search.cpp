@@ -142,7 +142,7 @@ class TermSearch {
     for (const Term& term : current) count(term, 1);
     const double new_column = std::log(static_cast<double>(options_.choices));
     const double used_column = std::min(new_column, std::log(static_cast<double>(column_uses.size()) + 1) + 0.3);
-    const double base = knob("S_BASE", 1.5) + (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
+    const double base = knob("S_BASE", options_.binary ? 3 : 1.5) + (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
     const double knot = knob("S_KNOT", 1.5), extra = knob("S_FACTOR", 1);
     Vector result = Vector::Constant(static_cast<Index>(terms.size()), base - extra);
     for (Index j = 0; j < result.size(); ++j) {
