@@ -52,7 +52,8 @@ void use_capsules(const py::dict& capsules, std::uintptr_t get_threads, std::uin
   take_routine(capsules, "dpotrf", routines.potrf);
   if (get_threads != 0) {
     // NOLINTBEGIN(performance-no-int-to-ptr): ctypes gives addresses as integers.
-    routines.swap_threads = thread_control(reinterpret_cast<int (*)()>(get_threads), reinterpret_cast<void (*)(int)>(set_threads));
+    routines.swap_threads = thread_control(reinterpret_cast<int (*)()>(get_threads),
+                                           reinterpret_cast<void (*)(int)>(set_threads));
     // NOLINTEND(performance-no-int-to-ptr)
   }
   use_lapack(std::move(routines));
@@ -78,9 +79,10 @@ Model from_bytes(const py::bytes& bytes) {
 
 void bind_objective(py::module_& module) {
   py::class_<Objective>(module, "Objective")
-      .def(py::init([](const Table& x, const VectorView& treatment, const VectorView& y, const std::string& kernel,
-                       double evidence, double risk, double prior) {
-        return interruptibly(0, [&] { return make_objective(x, treatment, y, kernel, {evidence, risk, prior}); });
+      .def(py::init([](const Table& x, const VectorView& treatment, const VectorView& y,
+                       const std::string& kernel, double evidence, double risk, double prior) {
+        return interruptibly(
+            0, [&] { return make_objective(x, treatment, y, kernel, {evidence, risk, prior}); });
       }))
       .def("evaluate",
            [](Objective& objective, const VectorView& theta, int threads) {
@@ -88,8 +90,10 @@ void bind_objective(py::module_& module) {
              return std::pair(at.value, std::move(at.gradient));
            })
       .def("minimize",
-           [](Objective& objective, const VectorView& start, int max_evaluations, bool precondition, int threads) {
-             Minimum minimum = interruptibly(threads, [&] { return minimize(objective, start, {max_evaluations, 0, precondition}); });
+           [](Objective& objective, const VectorView& start, int max_evaluations, bool precondition,
+              int threads) {
+             Minimum minimum = interruptibly(
+                 threads, [&] { return minimize(objective, start, {max_evaluations, 0, precondition}); });
              return std::pair(std::move(minimum.theta), std::move(minimum.history));
            })
       .def("posterior",
@@ -103,16 +107,21 @@ void bind_objective(py::module_& module) {
              return std::tuple(data.x, data.y, data.controls);
            })
       .def_property_readonly("rows", &Objective::rows)
-      .def_property_readonly("initial_theta", [](const Objective& o) { return o.covariance().initial_theta(); })
+      .def_property_readonly("initial_theta",
+                             [](const Objective& o) { return o.covariance().initial_theta(); })
       .def_property_readonly("kinds", [](const Objective& objective) {
         std::vector<int> kinds;
-        for (const ParameterKind kind : objective.covariance().kinds()) kinds.push_back(static_cast<int>(kind));
+        for (const ParameterKind kind : objective.covariance().kinds())
+          kinds.push_back(static_cast<int>(kind));
         return kinds;
       });
 }
 
 void bind_values(py::module_& module) {
-  py::enum_<Tuning>(module, "Tuning").value("auto", Tuning::kAuto).value("risk", Tuning::kRisk).value("evidence", Tuning::kEvidence);
+  py::enum_<Tuning>(module, "Tuning")
+      .value("auto", Tuning::kAuto)
+      .value("risk", Tuning::kRisk)
+      .value("evidence", Tuning::kEvidence);
   py::enum_<Inference>(module, "Inference")
       .value("auto", Inference::kAuto)
       .value("exact", Inference::kExact)
@@ -128,7 +137,10 @@ void bind_values(py::module_& module) {
       .def_readwrite("lower", &Effects::lower)
       .def_readwrite("upper", &Effects::upper)
       .def_readwrite("probability_positive", &Effects::probability_positive);
-  py::class_<Moments>(module, "Moments").def_readonly("mean", &Moments::mean).def_readonly("covariance", &Moments::covariance).def_readonly("sampling_covariance", &Moments::sampling_covariance);
+  py::class_<Moments>(module, "Moments")
+      .def_readonly("mean", &Moments::mean)
+      .def_readonly("covariance", &Moments::covariance)
+      .def_readonly("sampling_covariance", &Moments::sampling_covariance);
   py::class_<FitSummary>(module, "FitSummary")
       .def_readonly("structures", &FitSummary::structures)
       .def_readonly("weights", &FitSummary::weights)

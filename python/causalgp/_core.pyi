@@ -13,7 +13,14 @@ class Inference:
 
 class Options:
     def __init__(
-        self, kernel: str, objective: Tuning, inference: Inference, max_evaluations: int, seed: int, total_rows: int, /
+        self,
+        kernel: str,
+        objective: Tuning,
+        inference: Inference,
+        max_evaluations: int,
+        seed: int,
+        total_rows: int,
+        /,
     ) -> None: ...
 
 class Objective:
@@ -21,7 +28,15 @@ class Objective:
     initial_theta: ndarray
     kinds: list[int]
     def __init__(
-        self, x: ndarray, treatment: ndarray, y: ndarray, kernel: str, evidence: float, risk: float, prior: float, /
+        self,
+        x: ndarray,
+        treatment: ndarray,
+        y: ndarray,
+        kernel: str,
+        evidence: float,
+        risk: float,
+        prior: float,
+        /,
     ) -> None: ...
     def evaluate(self, theta: ndarray, threads: int, /) -> tuple[float, ndarray]: ...
     def minimize(

@@ -22,7 +22,8 @@ inline void check(bool passed, const std::string& what, int line) {
 
 // The largest difference, relative to the larger of 1 and the expected values' size.
 inline double distance(const Matrix& actual, const Matrix& expected) {
-  if (actual.rows() != expected.rows() || actual.cols() != expected.cols() || !actual.allFinite()) return HUGE_VAL;
+  if (actual.rows() != expected.rows() || actual.cols() != expected.cols() || !actual.allFinite())
+    return HUGE_VAL;
   return (actual - expected).cwiseAbs().maxCoeff() / std::max(1.0, expected.cwiseAbs().maxCoeff());
 }
 
@@ -43,9 +44,9 @@ bool refuses(const Call& call, const std::string& phrase) {
   [[maybe_unused]] const auto name##_entry = cases().emplace_back(#name, &(name)); \
   void name()
 #define CHECK(...) check((__VA_ARGS__), #__VA_ARGS__, __LINE__)
-#define CHECK_CLOSE(actual, expected, tolerance)                                                      \
-  do {                                                                                                \
-    const double gap = distance((actual), (expected));                                                \
+#define CHECK_CLOSE(actual, expected, tolerance)                                                    \
+  do {                                                                                              \
+    const double gap = distance((actual), (expected));                                              \
     check(gap <= (tolerance), #actual " is off by 1e" + std::to_string(std::log10(gap)), __LINE__); \
   } while (false)
 #define CHECK_REFUSES(call, phrase) CHECK(refuses([&] { (call); }, (phrase)))

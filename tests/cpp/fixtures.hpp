@@ -46,7 +46,8 @@ inline Matrix joint_covariance(const Covariance& prior, const Vector& theta, con
     Tile tile;
     prior.components()[q].kernel->evaluate(embedding[q], embedding[q], tile);
     for (Index a = 0; a < 2; ++a) {
-      for (Index b = 0; b < 2; ++b) joint.block(a * n, b * n, n, n) += prior.coupling(theta, q)(a, b) * tile.value;
+      for (Index b = 0; b < 2; ++b)
+        joint.block(a * n, b * n, n, n) += prior.coupling(theta, q)(a, b) * tile.value;
     }
   }
   return joint;
@@ -82,7 +83,8 @@ inline Cohort simulated_cohort(Index rows) {
   const Matrix x = normal_matrix(rows, 3, 5);
   const Vector treatment = ((0.5 * x.col(0) + normal_matrix(rows, 1, 6)).array() > 0.2).cast<double>();
   const Vector effect = 1 + 2 * (x.col(1).array() > 0.3).cast<double>();
-  return {x, treatment, 2 * x.col(0) + treatment.cwiseProduct(effect) + 0.3 * normal_matrix(rows, 1, 7), effect};
+  return {x, treatment, 2 * x.col(0) + treatment.cwiseProduct(effect) + 0.3 * normal_matrix(rows, 1, 7),
+          effect};
 }
 
 }  // namespace causalgp::test

@@ -40,7 +40,8 @@ TEST(assembly_is_the_observed_part_of_the_tracy_singh_product) {
     const PairMatrix coupling = prior.coupling(theta, q);
     for (Index i = 0; i < 150; ++i) {
       for (Index j = 0; j < 150; ++j) {
-        for (int k = 0; k < 4; ++k) product(place(i, k / 2), place(j, k % 2)) += coupling(k / 2, k % 2) * tile.value(i, j);
+        for (int k = 0; k < 4; ++k)
+          product(place(i, k / 2), place(j, k % 2)) += coupling(k / 2, k % 2) * tile.value(i, j);
       }
     }
   }

@@ -38,7 +38,11 @@ TEST(nested_loops_run_every_task_and_pass_on_errors) {
   std::atomic<Index> sum{0};
   parallel_for(10, [&](Index i) { parallel_for(10, [&](Index j) { sum += (10 * i) + j; }); });
   CHECK(sum == 4950);
-  CHECK_REFUSES(parallel_for(8, [](Index i) { if (i == 5) throw InputError("fifth"); }), "fifth");
+  CHECK_REFUSES(parallel_for(8,
+                             [](Index i) {
+                               if (i == 5) throw InputError("fifth");
+                             }),
+                "fifth");
 }
 
 TEST(normal_quantiles_match_tables) {

@@ -19,7 +19,8 @@ Options with_inference(Inference inference) {
 TEST(the_search_finds_a_threshold_and_an_interaction_and_nothing_in_noise) {
   Observations data{normal_matrix(500, 5, 1), 0.3 * normal_matrix(500, 1, 2), Vector::Ones(500), 250};
   CHECK(search_terms(data, {5, 5}).regression.size() == 2);
-  const Regression truth{{{{0}, {3}}, Arms::kBoth, 0.7}, {{{1, Factor::Shape::kAbove, 0.37}}, Arms::kTreated, 1}};
+  const Regression truth{{{{0}, {3}}, Arms::kBoth, 0.7},
+                         {{{1, Factor::Shape::kAbove, 0.37}}, Arms::kTreated, 1}};
   data.y += fitted_values(truth, data.x, 250);
   const Regression found = search_terms(data, {5, 5}).regression;
   CHECK(found.size() == 4);
@@ -33,7 +34,8 @@ TEST(both_inferences_recover_effects_and_survive_saving) {
     const Model model = Model::fit(cohort.x, cohort.treatment, cohort.y, with_inference(inference));
     const Effects effects = model.effects(cohort.x);
     CHECK((effects.effect - cohort.effect).cwiseAbs().mean() < 0.2);
-    CHECK((effects.lower.array() < cohort.effect.array() && cohort.effect.array() < effects.upper.array()).count() > 130);
+    CHECK((effects.lower.array() < cohort.effect.array() && cohort.effect.array() < effects.upper.array())
+              .count() > 130);
     CHECK(std::abs(model.average_effect(cohort.x).mean[0] - effects.effect.mean()) < 1e-10);
     std::string bytes = model.to_bytes();
     CHECK_CLOSE(Model::from_bytes(bytes).effects(cohort.x).upper, effects.upper, 1e-12);

@@ -20,8 +20,11 @@ TEST(values_equal_the_dense_formulas) {
 
   const Matrix joint = joint_covariance(prior, theta, data.x);
   const Matrix cross = joint(places(data, 40), places(data, 40, false));
-  const Matrix unseen = joint(places(data, 40, false), places(data, 40, false)) - cross.transpose() * precision * cross;
-  const double risk = (alpha.cwiseQuotient(precision.diagonal()).squaredNorm() + (data.y.dot(alpha) / 40 * unseen.trace())) / 40;
+  const Matrix unseen =
+      joint(places(data, 40, false), places(data, 40, false)) - cross.transpose() * precision * cross;
+  const double risk =
+      (alpha.cwiseQuotient(precision.diagonal()).squaredNorm() + (data.y.dot(alpha) / 40 * unseen.trace())) /
+      40;
   CHECK(std::abs(Objective(prior, {data}, {0, 1, 0})(theta).value - (20 * std::log(risk))) < 1e-9);
 }
 
@@ -47,7 +50,9 @@ TEST(gradients_hold_across_tiles_and_threads) {
     const Execution execution(threads);
     return objective(theta).gradient;
   };
-  const auto along = [&](const Vector& step) { return Vector::Constant(1, objective(theta + step[0] * direction).value); };
+  const auto along = [&](const Vector& step) {
+    return Vector::Constant(1, objective(theta + step[0] * direction).value);
+  };
   CHECK_CLOSE(gradient_on(1).transpose() * direction, central_differences(along, Vector::Zero(1)), 1e-6);
   CHECK(gradient_on(1) == gradient_on(3));
 }
@@ -58,7 +63,8 @@ TEST(information_is_built_from_the_covariance_derivatives) {
   const Vector theta = away_from_start(prior);
   const Matrix precision = prior.assemble(theta, data).inverse();
   const Vector alpha = precision * data.y;
-  const Matrix u = central_differences([&](const Vector& at) { return Vector(prior.assemble(at, data) * alpha); }, theta);
+  const Matrix u =
+      central_differences([&](const Vector& at) { return Vector(prior.assemble(at, data) * alpha); }, theta);
   CHECK_CLOSE(Objective(prior, {data}, {})(theta, true).information, u.transpose() * precision * u, 1e-6);
 }
 

@@ -13,8 +13,8 @@ namespace causalgp::test {
 namespace {
 
 // The mean and covariance of f₀ at the queries and then f₁, by conditioning the joint normal.
-std::pair<Vector, Matrix> dense_posterior(const Covariance& prior, const Vector& theta, const Observations& data,
-                                          const Matrix& queries) {
+std::pair<Vector, Matrix> dense_posterior(const Covariance& prior, const Vector& theta,
+                                          const Observations& data, const Matrix& queries) {
   const Index rows = data.rows() + queries.rows();
   Matrix x(rows, queries.cols());
   x << data.x, queries;
@@ -28,8 +28,8 @@ std::pair<Vector, Matrix> dense_posterior(const Covariance& prior, const Vector&
   return {gain * data.y, joint(asked, asked) - gain * cross.transpose()};
 }
 
-void check_posterior(const Posterior& posterior, const Matrix& queries, const Vector& mean, const Matrix& covariance,
-                     double tolerance) {
+void check_posterior(const Posterior& posterior, const Matrix& queries, const Vector& mean,
+                     const Matrix& covariance, double tolerance) {
   const Index m = queries.rows();
   const Matrix both = Matrix::Identity(2 * m, 2 * m);
   const Matrix effect = both.bottomRows(m) - both.topRows(m);
@@ -50,7 +50,8 @@ TEST(the_exact_posterior_equals_dense_conditioning_plus_the_spread_due_to_theta)
   const auto [mean, covariance] = dense_posterior(prior, theta, data, queries);
   check_posterior(ExactPosterior(prior, theta, data), queries, mean, covariance, 1e-10);
 
-  const Matrix slopes = central_differences([&](const Vector& at) { return dense_posterior(prior, at, data, queries).first; }, theta);
+  const Matrix slopes = central_differences(
+      [&](const Vector& at) { return dense_posterior(prior, at, data, queries).first; }, theta);
   const ExactPosterior uncertain(prior, theta, data, 2, 4 * Matrix::Identity(theta.size(), theta.size()));
   check_posterior(uncertain, queries, mean, 2 * covariance + slopes * slopes.transpose() / 4, 1e-7);
 }

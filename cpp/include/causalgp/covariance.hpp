@@ -72,7 +72,9 @@ class Covariance {
     Index start;
     Index size;
   };
-  Slice coupling_slice(std::size_t q) const { return {starts_[2 * q], starts_[(2 * q) + 1] - starts_[2 * q]}; }
+  Slice coupling_slice(std::size_t q) const {
+    return {starts_[2 * q], starts_[(2 * q) + 1] - starts_[2 * q]};
+  }
   Slice kernel_slice(std::size_t q) const {
     return {starts_[(2 * q) + 1], starts_[(2 * q) + 2] - starts_[(2 * q) + 1]};
   }

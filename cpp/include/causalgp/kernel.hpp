@@ -9,7 +9,14 @@
 namespace causalgp {
 
 // What an unconstrained parameter means, for update rules that treat kinds differently.
-enum class ParameterKind { kLogInverseLength, kLogAmplitude, kCorrelation, kLogNoise, kDirection, kLogWeight };
+enum class ParameterKind {
+  kLogInverseLength,
+  kLogAmplitude,
+  kCorrelation,
+  kLogNoise,
+  kDirection,
+  kLogWeight
+};
 
 // A negative log prior at one θ, up to a constant, with a positive stand-in for its Hessian's diagonal.
 struct Penalty {
@@ -69,9 +76,9 @@ class Kernel {
   Matrix settings_;
 };
 
-// "rbf", "matern32", "matern52": a profile of r² = Σ_c exp(2θ_c)(x_c − x′_c)². Settings: the initial θ (d x 1).
-// "index": the RBF profile of r = exp(θ_0)|βᵀ(x − x′)|/‖β‖, β = θ_1..d. Settings: the initial θ (d + 1 x 1).
-// "additive", "terms": inner products of features; cpp/src/kernels/features.hpp makes their settings.
+// "rbf", "matern32", "matern52": a profile of r² = Σ_c exp(2θ_c)(x_c − x′_c)². Settings: the initial θ (d x
+// 1). "index": the RBF profile of r = exp(θ_0)|βᵀ(x − x′)|/‖β‖, β = θ_1..d. Settings: the initial θ (d + 1 x
+// 1). "additive", "terms": inner products of features; cpp/src/kernels/features.hpp makes their settings.
 std::shared_ptr<const Kernel> make_kernel(const std::string& name, Matrix settings);
 
 }  // namespace causalgp

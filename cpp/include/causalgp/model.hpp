@@ -51,7 +51,7 @@ struct Effects {
 
 struct Moments {
   Vector mean;
-  Matrix covariance;  // Of the posterior, for these very rows.
+  Matrix covariance;           // Of the posterior, for these very rows.
   Matrix sampling_covariance;  // To add if the rows are a sample from the population of interest.
 };
 
@@ -67,7 +67,8 @@ struct FitSummary {
 class Model {
  public:
   // `treatment` is 0 or 1. An outcome that is only 0 or 1 gets a probit likelihood.
-  static Model fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options = {});
+  static Model fit(const Table& x, const VectorView& treatment, const VectorView& y,
+                   const Options& options = {});
 
   Matrix potential_outcomes(const Table& x) const;
   Effects effects(const Table& x, double alpha = 0.05) const;

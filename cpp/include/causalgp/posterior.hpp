@@ -17,7 +17,8 @@ class Posterior {
   virtual Vector variance(const MatrixView& x, const Pair& direction) const = 0;
 
   // The k x k covariance of the sums Σ_i control(i, j) f₀(x_i) + treated(i, j) f₁(x_i), for m x k weights.
-  virtual Matrix covariance(const MatrixView& x, const MatrixView& control, const MatrixView& treated) const = 0;
+  virtual Matrix covariance(const MatrixView& x, const MatrixView& control,
+                            const MatrixView& treated) const = 0;
 };
 
 class ExactPosterior final : public Posterior {

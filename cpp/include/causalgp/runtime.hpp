@@ -29,8 +29,8 @@ class Execution {
 // Fortran BLAS and LAPACK routines with 32-bit integers.
 struct Lapack {
   using Triangular = void (*)(const char* side, const char* uplo, const char* trans, const char* diag,
-                              const int* m, const int* n, const double* alpha, const double* a, const int* lda,
-                              double* b, const int* ldb);
+                              const int* m, const int* n, const double* alpha, const double* a,
+                              const int* lda, double* b, const int* ldb);
   void (*gemm)(const char* trans_a, const char* trans_b, const int* m, const int* n, const int* k,
                const double* alpha, const double* a, const int* lda, const double* b, const int* ldb,
                const double* beta, double* c, const int* ldc) = nullptr;

@@ -43,7 +43,8 @@ class BlockPass {
     result.residual_variance = work_.precision.diagonal().cwiseInverse();
     result.residual = alpha_.cwiseProduct(result.residual_variance);
     const double log_two_pi = 1.8378770664093453;
-    result.value = criterion_.evidence * (*log_det + (static_cast<double>(n) * (result.scale + log_two_pi))) / 2;
+    result.value =
+        criterion_.evidence * (*log_det + (static_cast<double>(n) * (result.scale + log_two_pi))) / 2;
     partner_ = -criterion_.evidence / 4 * alpha_;
 
     if (with_risk_ || with_information) mirror_lower(work_.precision);
@@ -112,7 +113,8 @@ class BlockPass {
 
     const double outer = criterion_.risk * n / (2 * risk);
     variance_weight_ = outer * result.scale / n;
-    const Vector pull = 2 * outer * weight.cwiseProduct(result.residual).cwiseProduct(result.residual_variance);
+    const Vector pull =
+        2 * outer * weight.cwiseProduct(result.residual).cwiseProduct(result.residual_variance);
     partner_ -= (work_.precision * pull + outer * variance / n * alpha_) / 2;
 
     // The part of ∂/∂Σ that is of full rank: P diag(pull ∘ r) P + (s²/n) UUᵀ. The evidence's P joins it here.
@@ -137,7 +139,8 @@ class BlockPass {
   }
 
   void pull_back_tile(Index i, VectorSpan gradient) {
-    // Each use of a kernel's tile: the entry of the coupling that multiplies it, and the weights that meet it.
+    // Each use of a kernel's tile: the entry of the coupling that multiplies it, and the weights that meet
+    // it.
     struct Use {
       int row_arm;
       int column_arm;
@@ -174,12 +177,15 @@ class BlockPass {
           }
         }
         for (Index p = 0; p < slice.size; ++p) {
-          gradient[slice.start + p] += by_entry.cwiseProduct(covariance_.coupling_derivative(theta_, q, p)).sum();
+          gradient[slice.start + p] +=
+              by_entry.cwiseProduct(covariance_.coupling_derivative(theta_, q, p)).sum();
         }
       }
       const auto slice = covariance_.kernel_slice(q);
       if (slice.size == 0) continue;
-      const auto scale = [&](const Use& use) { return use.scale * couplings_[q](use.row_arm, use.column_arm); };
+      const auto scale = [&](const Use& use) {
+        return use.scale * couplings_[q](use.row_arm, use.column_arm);
+      };
       if (with_risk_) {
         combined = scale(uses[0]) * uses[0].weights + scale(uses[1]) * uses[1].weights +
                    scale(uses[2]) * uses[2].weights;
@@ -189,8 +195,9 @@ class BlockPass {
                              gradient.segment(slice.start, slice.size));
     }
     if (place.on_diagonal() && covariance_.initial_log_noise().size() > 0) {
-      gradient.tail(2)[a] += 2 * (covariance_.noise(theta_)[a] - Covariance::kNoiseFloor) *
-                             sigma_weights.diagonal().dot(data_.noise.segment(place.rows.start, place.rows.size));
+      gradient.tail(2)[a] +=
+          2 * (covariance_.noise(theta_)[a] - Covariance::kNoiseFloor) *
+          sigma_weights.diagonal().dot(data_.noise.segment(place.rows.start, place.rows.size));
     }
   }
 

@@ -28,16 +28,17 @@ PairMatrix Coupling::derivative(const VectorView& theta, Index parameter) const 
   return PairMatrix{{0, slope}, {slope, 0}};
 }
 
-// No amplitude reaches 0 and no correlation reaches 1, either of which would claim certainty about the effect.
-// The arms' amplitudes are drawn to their initial ratio, but can escape it.
+// No amplitude reaches 0 and no correlation reaches 1, either of which would claim certainty about the
+// effect. The arms' amplitudes are drawn to their initial ratio, but can escape it.
 Penalty Coupling::penalty(const VectorView& theta) const {
   const Vector relative = theta - initial_theta;
   Penalty penalty(theta.size());
-  for (Index i = 0; i < std::min<Index>(theta.size(), 2); ++i) add_power_tails(penalty, i, relative[i], knob("AMP_SHAPE", 0.3), knob("AMP_TAIL", 0.5));
+  for (Index i = 0; i < std::min<Index>(theta.size(), 2); ++i)
+    add_power_tails(penalty, i, relative[i], 0.3, 0.5);
   if (theta.size() < 3) return penalty;
-  add_normal(penalty, 2, relative[2], knob("RHO_SD", 1.5));
+  add_normal(penalty, 2, relative[2], 1.5);
   Penalty ratio(1);
-  add_student(ratio, 0, relative[1] - relative[0], knob("RATIO_WIDTH", 0.2), knob("RATIO_POWER", 1));
+  add_student(ratio, 0, relative[1] - relative[0], 0.2, 1);
   penalty.value += ratio.value;
   penalty.gradient.head(2) += ratio.gradient[0] * Pair(-1, 1);
   penalty.curvature.head(2).array() += std::min(ratio.curvature[0], 1.0);

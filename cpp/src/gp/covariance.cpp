@@ -177,7 +177,8 @@ Matrix Covariance::observed_tangent(const VectorView& theta, const Observations&
       const Band band{data.start(arm) + offset, rows, arm};
       Embedding at;
       for (const Matrix& all : embedding) at.emplace_back(band_of(all, band));
-      result.middleRows(band.start, rows) = tangent(theta, at, Pair::Unit(arm), embedding, data.controls, alpha);
+      result.middleRows(band.start, rows) =
+          tangent(theta, at, Pair::Unit(arm), embedding, data.controls, alpha);
     });
   }
   if (initial_log_noise_.size() > 0) {

@@ -37,8 +37,9 @@ Matrix ExactPosterior::mean(const MatrixView& x) const {
   const Matrix split = split_by_arm(alpha_, data_.controls);
   Matrix result = Matrix::Zero(x.rows(), 2);
   for (std::size_t q = 0; q < at.size(); ++q) {
-    result +=
-        prior_.components()[q].kernel->multiply(at[q], embedding_[q], split).lazyProduct(prior_.coupling(theta_, q));
+    result += prior_.components()[q]
+                  .kernel->multiply(at[q], embedding_[q], split)
+                  .lazyProduct(prior_.coupling(theta_, q));
   }
   return result;
 }
@@ -111,8 +112,9 @@ Matrix ExactPosterior::covariance(const MatrixView& x, const MatrixView& control
     parallel_chunks(m, kChunk, [&](Index start, Index size) {
       prior_cross(at, {start, size, arm}, among.middleRows(start, size));
       if (tangents.rows() == 0) return;
-      tangents.middleRows(start, size) = prior_.tangent(theta_, prior_.embed(theta_, x.middleRows(start, size)),
-                                                        Pair::Unit(arm), embedding_, data_.controls, alpha_);
+      tangents.middleRows(start, size) =
+          prior_.tangent(theta_, prior_.embed(theta_, x.middleRows(start, size)), Pair::Unit(arm), embedding_,
+                         data_.controls, alpha_);
     });
     result += inner_product(own, among);
     if (tangents.rows() > 0) tangent += inner_product(tangents, own);

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "causalgp/runtime.hpp"
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 
 namespace causalgp {
@@ -19,14 +18,14 @@ class InverseHessian {
   void set_metric(const Objective& objective, const VectorView& theta, const Evaluation& at) {
     const Criterion& weights = objective.criterion();
     Matrix metric = (weights.evidence + weights.risk) / (2 * at.scale) * at.information;
-    metric.diagonal().array() += objective.covariance().penalty(theta).curvature.array() + knob("RIDGE", 0.3);
+    metric.diagonal().array() += objective.covariance().penalty(theta).curvature.array() + kRidge;
     factor_ = jittered_cholesky(std::move(metric));
   }
 
   void add(Vector step, Vector change) {
     const double curvature = step.dot(change);
     if (curvature <= 1e-10 * step.norm() * change.norm()) return;
-    if (secants_.size() == static_cast<std::size_t>(knob("MEM", 20))) secants_.pop_front();
+    if (secants_.size() == kMemory) secants_.pop_front();
     secants_.push_back({std::move(step), std::move(change), curvature});
   }
 
@@ -39,7 +38,7 @@ class InverseHessian {
     v = base_times(std::move(v));
     if (!secants_.empty()) {
       const Secant& last = secants_.back();
-      if (factor_.size() == 0 || knob("GAMMA", 1) > 0) v *= last.curvature / last.change.dot(base_times(last.change));
+      v *= last.curvature / last.change.dot(base_times(last.change));
     } else if (factor_.size() == 0) {
       v.normalize();
     }
@@ -49,9 +48,10 @@ class InverseHessian {
     return v;
   }
 
-  void forget() { secants_.clear(); }
-
  private:
+  static constexpr std::size_t kMemory = 20;
+  static constexpr double kRidge = 0.3;
+
   struct Secant {
     Vector step;
     Vector change;
@@ -70,9 +70,9 @@ class InverseHessian {
 }  // namespace
 
 Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptions& options) {
-  const double kLongestStep = knob("STEP", 2);
+  constexpr double kLongestStep = 2;
   constexpr double kSufficientDecrease = 1e-4;
-  const int kRenewalPeriod = static_cast<int>(knob("RENEW", 4));
+  constexpr int kRenewalPeriod = 4;
   const Execution execution;
   Minimum result{start, {}, start.size() == 0};
   const auto evaluate = [&](const Vector& theta, bool with_information) {
@@ -89,7 +89,6 @@ Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptio
   for (int iteration = 1; can_evaluate() && !result.converged; ++iteration) {
     if (current.information.size() > 0) {
       inverse.set_metric(objective, result.theta, current);
-      if (knob("FORGET", 0) > 0) inverse.forget();
     }
     const Vector direction = -inverse.times(current.gradient);
     const double slope = direction.dot(current.gradient);

@@ -70,8 +70,12 @@ Evaluation Objective::operator()(const VectorView& theta, bool with_information)
   const Penalty penalty = covariance_.penalty(theta);
   const Index n = rows();
   const Index size = with_information ? theta.size() : 0;
-  Evaluation total{criterion_.prior * penalty.value, criterion_.prior * penalty.gradient, 0, Vector::Zero(n),
-                   Vector::Ones(n), Matrix::Zero(size, size)};
+  Evaluation total{criterion_.prior * penalty.value,
+                   criterion_.prior * penalty.gradient,
+                   0,
+                   Vector::Zero(n),
+                   Vector::Ones(n),
+                   Matrix::Zero(size, size)};
   Index start = 0;
   for (const std::optional<Evaluation>& part : parts) {
     if (!part) break;

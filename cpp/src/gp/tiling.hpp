@@ -19,7 +19,9 @@ struct TilePlace {
 
   bool on_diagonal() const { return rows.start == columns.start; }
   TilePlace mirrored() const { return {columns, rows}; }
-  MatrixSpan of(Matrix& matrix) const { return matrix.block(rows.start, columns.start, rows.size, columns.size); }
+  MatrixSpan of(Matrix& matrix) const {
+    return matrix.block(rows.start, columns.start, rows.size, columns.size);
+  }
 };
 
 inline MatrixView band_of(const Matrix& matrix, const Band& band) {

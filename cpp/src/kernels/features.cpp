@@ -82,14 +82,25 @@ struct Warp {
     const double below = median - sorted[last / 10];
     const double above = sorted[last - (last / 10)] - median;
     if (std::max(below, above) < 1.5 * std::min(below, above) || below * above == 0) return {median, 0, 2};
-    const double skew = std::clamp((1 / below) - (1 / above), -0.98 / (sorted[last] - median), 0.98 / (median - sorted[0]));
+    const double skew =
+        std::clamp((1 / below) - (1 / above), -0.98 / (sorted[last] - median), 0.98 / (median - sorted[0]));
     return {median, skew, 0.8 * std::log((1 + (skew * above)) / (1 - (skew * below))) / skew};
   }
 };
 
 class AdditiveKernel final : public FeatureKernel {
  public:
-  enum Setting { kWaves, kCentre, kSkew, kSpread, kLow, kHigh, kScale, kTail, kSettings };  // One row of them for each column.
+  enum Setting {
+    kWaves,
+    kCentre,
+    kSkew,
+    kSpread,
+    kLow,
+    kHigh,
+    kScale,
+    kTail,
+    kSettings
+  };  // One row of them for each column.
   static constexpr Index kMaxWaves = 64;
 
   AdditiveKernel(const std::string& name, Matrix table) : FeatureKernel(name, std::move(table)) {
@@ -106,17 +117,18 @@ class AdditiveKernel final : public FeatureKernel {
   Penalty penalty(const VectorView& theta) const override {
     const Vector relative = theta - initial_theta();
     Penalty penalty(theta.size());
-    for (Index c = 0; c < theta.size(); ++c) add_power_tails(penalty, c, relative[c], knob("ADD_SHAPE", 0.3), settings()(c, kTail));
+    for (Index c = 0; c < theta.size(); ++c)
+      add_power_tails(penalty, c, relative[c], 0.5, settings()(c, kTail));
     return penalty;
   }
 
-  // The waves are Chebyshev polynomials of a cubic in the warped column: nearly cosines, with no trigonometry.
+  // The waves are Chebyshev polynomials of a cubic in the warped column: nearly cosines, with no
+  // trigonometry.
   Matrix embed(const VectorView& theta, const MatrixView& x) const override {
     Matrix features(x.rows(), static_cast<Index>(groups_.size()));
     Array cosine;
     Array previous;
     Array wave;
-    const double decay = knob("ADD_DECAY", 1.5), height = knob("ADD_HEIGHT", 1.5);
     for (Index c = 0, f = 0; c < theta.size(); ++c) {
       const double scale = std::exp(theta[c]);
       features.col(f++) = scale * x.col(c);
@@ -129,7 +141,7 @@ class AdditiveKernel final : public FeatureKernel {
       previous.setOnes(x.rows());
       wave = cosine;
       for (Index k = 1; k <= waves(c); ++k) {
-        features.col(f++) = scale * height * std::pow(static_cast<double>(k), -decay) * wave;
+        features.col(f++) = scale * 1.5 * std::pow(static_cast<double>(k), -1.5) * wave;
         previous = 2 * cosine * wave - previous;
         previous.swap(wave);
       }
@@ -141,8 +153,8 @@ class AdditiveKernel final : public FeatureKernel {
   Index waves(Index column) const { return static_cast<Index>(settings()(column, kWaves)); }
 };
 
-// A row of settings holds a term's scale and number of factors, each factor's column, shape, knot and width, and
-// last the rest of its TermPrior.
+// A row of settings holds a term's scale and number of factors, each factor's column, shape, knot and width,
+// and last the rest of its TermPrior.
 class TermsKernel final : public FeatureKernel {
  public:
   static constexpr Index kSettings = 4 + (4 * kMaxFactors);
@@ -155,8 +167,8 @@ class TermsKernel final : public FeatureKernel {
       for (Index at = 2; at < 2 + (4 * static_cast<Index>(row[1])); at += 4) {
         require_valid(row[at] >= 0 && row[at] < 1e9 && row[at + 1] >= 0 &&
                       row[at + 1] <= static_cast<int>(Factor::Shape::kFall));
-        term.push_back(
-            {static_cast<Index>(row[at]), static_cast<Factor::Shape>(static_cast<int>(row[at + 1])), row[at + 2], row[at + 3]});
+        term.push_back({static_cast<Index>(row[at]),
+                        static_cast<Factor::Shape>(static_cast<int>(row[at + 1])), row[at + 2], row[at + 3]});
         columns_ = std::max(columns_, term.back().column + 1);
       }
     }
@@ -169,7 +181,8 @@ class TermsKernel final : public FeatureKernel {
 
   Matrix embed(const VectorView& /*theta*/, const MatrixView& x) const override {
     Matrix features(x.rows(), settings().rows());
-    for (Index j = 0; j < features.cols(); ++j) features.col(j) = settings()(j, 0) * term_values(terms_[j], x);
+    for (Index j = 0; j < features.cols(); ++j)
+      features.col(j) = settings()(j, 0) * term_values(terms_[j], x);
     return features;
   }
 
@@ -186,7 +199,7 @@ std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matr
 
 Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, double tail) {
   // Wide tables get fewer waves a column, which keeps the features' cost linear and bounded.
-  const Index kWaveBudget = 20 * waves;
+  const Index budget = 20 * waves;
   Matrix settings(x.cols(), AdditiveKernel::kSettings);
   Index curved = 0;
   for (Index c = 0; c < x.cols(); ++c) {
@@ -197,10 +210,10 @@ Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, dou
     const Array ends = warp(sorted(std::vector<Index>{0, levels - 1}));
     const bool bends = levels > 2 && ends[1] > ends[0];
     curved += bends ? 1 : 0;
-    settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), warp.centre, warp.skew, warp.spread, ends[0], ends[1],
-        amplitude / std::sqrt(static_cast<double>(x.cols())), tail;
+    settings.row(c) << static_cast<double>(bends ? std::min(waves, levels - 1) : 0), warp.centre, warp.skew,
+        warp.spread, ends[0], ends[1], amplitude / std::sqrt(static_cast<double>(x.cols())), tail;
   }
-  const Index affordable = kWaveBudget / std::max<Index>(curved, 1);
+  const Index affordable = budget / std::max<Index>(curved, 1);
   settings.col(AdditiveKernel::kWaves) =
       settings.col(AdditiveKernel::kWaves).cwiseMin(static_cast<double>(affordable));
   return settings;

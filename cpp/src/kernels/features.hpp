@@ -12,7 +12,8 @@ namespace causalgp {
 std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matrix settings);
 
 // Settings for the standardised columns x, with at most `waves` waves a column and a prior that puts the
-// sum's standard deviation near `amplitude`. The larger `tail`, the more evidence a column needs to exceed its share.
+// sum's standard deviation near `amplitude`. The larger `tail`, the more evidence a column needs to exceed
+// its share.
 Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, double tail);
 
 // Whether both are additive kernels that differ only in their priors.

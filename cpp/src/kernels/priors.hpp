@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "causalgp/kernel.hpp"
-#include "knob.hpp"
 
 namespace causalgp {
 

@@ -27,8 +27,8 @@ class RadialKernel : public Kernel {
     if (profile_ != Profile::kRbf) tile.slope.resize(a.rows(), b.rows());
     serial::multiply(1, a.leftCols(dimension_), Op::kPlain, b.leftCols(dimension_), Op::kTransposed, 0,
                      tile.value);
-    apply_profile(profile_, a.rightCols(1).data(), a.rows(), b.rightCols(1).data(), b.rows(), tile.value.data(),
-                  tile.slope.data());
+    apply_profile(profile_, a.rightCols(1).data(), a.rows(), b.rightCols(1).data(), b.rows(),
+                  tile.value.data(), tile.slope.data());
   }
 
   Vector diagonal(const MatrixView& a) const override { return Vector::Ones(a.rows()); }
@@ -38,7 +38,9 @@ class RadialKernel : public Kernel {
   }
 
  protected:
-  const Matrix& slope_of(const Tile& tile) const { return profile_ == Profile::kRbf ? tile.value : tile.slope; }
+  const Matrix& slope_of(const Tile& tile) const {
+    return profile_ == Profile::kRbf ? tile.value : tile.slope;
+  }
 
   // K(a, b) · weights, or the same with the slopes for K.
   Matrix apply(const MatrixView& a, const MatrixView& b, const MatrixView& weights, bool slopes) const {
@@ -69,8 +71,8 @@ class RadialKernel : public Kernel {
   Contraction contract(const MatrixView& b, const Tile& tile, const MatrixView& weights) const {
     thread_local Matrix weighted;
     weighted.resize(weights.rows(), weights.cols());
-    Contraction result{Vector::Zero(weights.rows()), Vector(weights.cols()), Matrix(weights.rows(), dimension_),
-                       weighted};
+    Contraction result{Vector::Zero(weights.rows()), Vector(weights.cols()),
+                       Matrix(weights.rows(), dimension_), weighted};
     for (Index j = 0; j < weights.cols(); ++j) {
       weighted.col(j) = weights.col(j).cwiseProduct(slope_of(tile).col(j));
       result.row_sums += weighted.col(j);
@@ -97,7 +99,7 @@ class ArdKernel final : public RadialKernel {
   // Close to an exponential prior on inverse lengths, which switches irrelevant columns off.
   Penalty penalty(const VectorView& theta) const override {
     Penalty penalty(theta.size());
-    for (Index c = 0; c < theta.size(); ++c) add_gamma(penalty, c, theta[c], knob("ARD_SHAPE", 0.05), knob("ARD_RATE", 5));
+    for (Index c = 0; c < theta.size(); ++c) add_gamma(penalty, c, theta[c], 0.05, 5);
     return penalty;
   }
 
@@ -153,10 +155,10 @@ class IndexKernel final : public RadialKernel {
     const Index d = columns_needed();
     const double norm = theta.tail(d).norm();
     const Vector unit = theta.tail(d) / norm;
-    const double width = knob("IX_WIDTH", 0.1) / std::sqrt(static_cast<double>(d));
+    const double width = 0.1 / std::sqrt(static_cast<double>(d));
     Penalty penalty(d + 1);
-    add_gamma(penalty, 0, theta[0], knob("IX_SHAPE", 1), knob("IX_RATE", 6));
-    for (Index c = 0; c < d; ++c) add_student(penalty, c + 1, unit[c], width, knob("IX_POWER", 1.5));
+    add_gamma(penalty, 0, theta[0], 1, 6);
+    for (Index c = 0; c < d; ++c) add_student(penalty, c + 1, unit[c], width, 1.5);
     penalty.gradient.tail(d) = (penalty.gradient.tail(d) - unit.dot(penalty.gradient.tail(d)) * unit) / norm;
     penalty.curvature.tail(d) /= norm * norm;
     return penalty;
@@ -199,7 +201,8 @@ class IndexKernel final : public RadialKernel {
 
 }  // namespace
 
-std::shared_ptr<const Kernel> make_ard_kernel(const std::string& name, Profile profile, const Matrix& settings) {
+std::shared_ptr<const Kernel> make_ard_kernel(const std::string& name, Profile profile,
+                                              const Matrix& settings) {
   return std::make_shared<ArdKernel>(name, profile, settings);
 }
 

@@ -6,7 +6,8 @@
 
 namespace causalgp {
 
-std::shared_ptr<const Kernel> make_ard_kernel(const std::string& name, Profile profile, const Matrix& settings);
+std::shared_ptr<const Kernel> make_ard_kernel(const std::string& name, Profile profile,
+                                              const Matrix& settings);
 std::shared_ptr<const Kernel> make_index_kernel(const std::string& name, Matrix settings);
 
 }  // namespace causalgp

@@ -14,7 +14,8 @@ enum class Profile {
 };
 
 // On entry `value` (rows x columns, packed) holds inner products, and r²/2 = a[i] + b[j] − value(i, j).
-// Writes the profile to `value`, and −∂k/∂(r²/2) to `slope`; for the RBF the two are equal and `slope` is unused.
+// Writes the profile to `value`, and −∂k/∂(r²/2) to `slope`; for the RBF the two are equal and `slope` is
+// unused.
 void apply_profile(Profile profile, const double* a, std::ptrdiff_t rows, const double* b,
                    std::ptrdiff_t columns, double* value, double* slope);
 

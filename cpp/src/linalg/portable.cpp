@@ -51,7 +51,8 @@ void gemm(const char* trans_a, const char* trans_b, const int* m, const int* n, 
   Out result(c, *m, *n, Stride(*ldc));
   rescale(result, *beta);
   with_operand(trans_a, a, *m, *k, *lda, [&](const auto& left) {
-    with_operand(trans_b, b, *k, *n, *ldb, [&](const auto& right) { result.noalias() += *alpha * left * right; });
+    with_operand(trans_b, b, *k, *n, *ldb,
+                 [&](const auto& right) { result.noalias() += *alpha * left * right; });
   });
 }
 
@@ -59,8 +60,9 @@ void syrk(const char* /*uplo*/, const char* trans, const int* n, const int* k, c
           const double* a, const int* lda, const double* beta, double* c, const int* ldc) {
   Out result(c, *n, *n, Stride(*ldc));
   rescale(result.triangularView<Eigen::Lower>(), *beta);
-  with_operand(trans, a, *n, *k, *lda,
-               [&](const auto& factor) { result.selfadjointView<Eigen::Lower>().rankUpdate(factor, *alpha); });
+  with_operand(trans, a, *n, *k, *lda, [&](const auto& factor) {
+    result.selfadjointView<Eigen::Lower>().rankUpdate(factor, *alpha);
+  });
 }
 
 void trmm(const char* side, const char* /*uplo*/, const char* trans, const char* /*diag*/, const int* m,

@@ -32,10 +32,13 @@ Marginals marginals(const Model::State& state, const Table& x, Need need) {
     const Matrix mean = state.posterior.mean(z);
     for (int arm = 0; arm < 2; ++arm) {
       const int column = units.swapped ? 1 - arm : arm;
-      result.mean.col(column).segment(start, size) = units.outcome_scale * mean.col(arm).array() + units.outcome_centre[arm];
-      if (with_arms) result.variance.col(column).segment(start, size) = state.posterior.variance(z, Pair::Unit(arm));
+      result.mean.col(column).segment(start, size) =
+          units.outcome_scale * mean.col(arm).array() + units.outcome_centre[arm];
+      if (with_arms)
+        result.variance.col(column).segment(start, size) = state.posterior.variance(z, Pair::Unit(arm));
     }
-    if (need == Need::kIntervals) result.difference_variance.segment(start, size) = state.posterior.variance(z, {-1, 1});
+    if (need == Need::kIntervals)
+      result.difference_variance.segment(start, size) = state.posterior.variance(z, {-1, 1});
   });
   return result;
 }
@@ -46,10 +49,11 @@ Matrix expected_outcomes(const Marginals& latent) {
 }
 
 // On the latent scale, for weights on the caller's arms.
-Matrix latent_covariance(const Model::State& state, const Table& x, const Matrix& control, const Matrix& treated) {
+Matrix latent_covariance(const Model::State& state, const Table& x, const Matrix& control,
+                         const Matrix& treated) {
   const Preparation& units = state.preparation;
   return state.posterior.covariance(units.covariates(x), units.swapped ? treated : control,
-                                      units.swapped ? control : treated);
+                                    units.swapped ? control : treated);
 }
 
 // An exact covariance costs the square of the rows, so beyond a limit it comes from a sample of them.
@@ -57,7 +61,8 @@ Matrix latent_covariance(const Model::State& state, const Table& x, const Matrix
 std::vector<Index> thin_rows(Matrix& control, Matrix& treated, double limit) {
   const Matrix size = control.cwiseAbs() + treated.cwiseAbs();
   const Vector totals = size.colwise().sum().transpose().array() + 1e-300;
-  const Vector chance = (limit * (size * totals.cwiseInverse().asDiagonal()).rowwise().maxCoeff()).cwiseMin(1.0);
+  const Vector chance =
+      (limit * (size * totals.cwiseInverse().asDiagonal()).rowwise().maxCoeff()).cwiseMin(1.0);
   const bool few = static_cast<double>((chance.array() > 0).count()) <= limit;
   std::vector<Index> rows;
   Random random(0);
@@ -103,7 +108,8 @@ Effects Model::effects(const Table& x, double alpha) const {
       ((latent.mean.col(1) - latent.mean.col(0)).array() / (sd.array() + 1e-300)).unaryExpr(&normal_cdf);
   parallel_chunks(latent.variance.rows(), 1024, [&](Index start, Index size) {
     for (Index i = start; i < start + size; ++i) {
-      const Pair bounds = risk_difference_bounds(latent.mean.row(i), latent.variance.row(i), latent.difference_variance[i], z);
+      const Pair bounds = risk_difference_bounds(latent.mean.row(i), latent.variance.row(i),
+                                                 latent.difference_variance[i], z);
       result.lower[i] = std::min(bounds[0], result.effect[i]);
       result.upper[i] = std::max(bounds[1], result.effect[i]);
     }
@@ -158,7 +164,8 @@ Moments Model::average_effect(const Table& x) const {
 Matrix Model::effect_draws(const Table& x, Index count, std::uint64_t seed) const {
   const Index m = x.rows();
   if (m > kMaxDrawRows) {
-    throw InputError("joint draws are limited to " + std::to_string(kMaxDrawRows) + " rows; got " + std::to_string(m));
+    throw InputError("joint draws are limited to " + std::to_string(kMaxDrawRows) + " rows; got " +
+                     std::to_string(m));
   }
   if (count < 1 || static_cast<double>(count) * static_cast<double>(m) > 1e8) {
     throw InputError("the number of draws must be at least 1, and at most 100 million over all rows");
@@ -173,13 +180,15 @@ Matrix Model::effect_draws(const Table& x, Index count, std::uint64_t seed) cons
   treated.rightCols(m).setIdentity();
   Matrix covariance = latent_covariance(*state_, x, control, treated);
   // The marginal variances also hold what an approximate posterior leaves out.
-  covariance.diagonal() = covariance.diagonal().cwiseMax(is_binary() ? Vector(latent.variance.reshaped()) : latent.difference_variance);
+  covariance.diagonal() = covariance.diagonal().cwiseMax(is_binary() ? Vector(latent.variance.reshaped())
+                                                                     : latent.difference_variance);
   Random random(seed);
   const Matrix noise = Matrix::NullaryExpr(count, size, [&] { return random.normal(); });
   Matrix draws(count, size);
   multiply_into(noise, Op::kPlain, jittered_cholesky(std::move(covariance)), Op::kTransposed, draws);
   if (!is_binary()) {
-    return (state_->preparation.outcome_scale * draws).rowwise() + (latent.mean.col(1) - latent.mean.col(0)).transpose();
+    return (state_->preparation.outcome_scale * draws).rowwise() +
+           (latent.mean.col(1) - latent.mean.col(0)).transpose();
   }
   draws = (draws.rowwise() + latent.mean.reshaped().transpose()).unaryExpr(&normal_cdf);
   return draws.rightCols(m) - draws.leftCols(m);

@@ -52,7 +52,8 @@ Vector ApproximatePosterior::variance(const MatrixView& x, const Pair& direction
     if (basis_->inducing_points()[q].size() == 0) continue;
     Vector left = Vector::Ones(x.rows());
     for (Index f = 0; f < basis_->slice(q).size; ++f) left -= at.col(basis_->slice(q).start + f).cwiseAbs2();
-    result += direction.dot(belief_.couplings.col(static_cast<Index>(q)).reshaped(2, 2) * direction) * left.cwiseMax(0.0);
+    result += direction.dot(belief_.couplings.col(static_cast<Index>(q)).reshaped(2, 2) * direction) *
+              left.cwiseMax(0.0);
   }
   return result.cwiseMax(0.0);
 }

@@ -15,7 +15,7 @@ struct WeightBelief {
   Matrix covariance;  // 2p x 2p
   Vector log_scales;  // What the rows made of the prior's scales: see weight_fit.cpp.
   Pair noise;
-  Matrix couplings;   // Each component's, as they stand after that, in a column of four.
+  Matrix couplings;  // Each component's, as they stand after that, in a column of four.
 };
 
 class ApproximatePosterior final : public Posterior {

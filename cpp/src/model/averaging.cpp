@@ -4,15 +4,15 @@
 #include <cmath>
 #include <utility>
 
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
 
 // Minimises the combination's negative log density, plus the optimism, plus a Dirichlet prior's penalty.
-Vector averaging_weights(const Matrix& residuals, const Observations& data, const Vector& optimism, bool binary) {
-  const double kConcentration = knob("W_PRIOR", 1.5);
+Vector averaging_weights(const Matrix& residuals, const Observations& data, const Vector& optimism,
+                         bool binary) {
+  constexpr double kConcentration = 1.5;
   const Matrix scaled = data.noise.cwiseSqrt().cwiseInverse().asDiagonal() * residuals;
   std::array<Matrix, 2> grams;
   for (int arm = 0; arm < 2; ++arm) {

@@ -10,7 +10,8 @@ namespace causalgp {
 
 // The weights under which the structures' leave-one-out residuals, one column each, combine best.
 // `optimism` holds the nats by which tuning flattered each. Rows are sorted by arm.
-Vector averaging_weights(const Matrix& residuals, const Observations& data, const Vector& optimism, bool binary);
+Vector averaging_weights(const Matrix& residuals, const Observations& data, const Vector& optimism,
+                         bool binary);
 
 // The Gaussian with a mixture's mean and covariance, so disagreement between members widens it.
 class Mixture final : public Posterior {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "kernels/features.hpp"
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 
 namespace causalgp {
@@ -14,7 +13,7 @@ namespace causalgp {
 std::vector<Matrix> choose_inducing_points(const Covariance& prior, const Vector& theta, const MatrixView& x,
                                            Index rows, Random& random) {
   const auto n = static_cast<double>(rows);
-  const Index most = std::min(x.rows(), static_cast<Index>(std::clamp(knob("RANK", 9) * std::cbrt(n), 128.0, 288.0)));
+  const Index most = std::min(x.rows(), static_cast<Index>(std::clamp(9 * std::cbrt(n), 128.0, 288.0)));
   const Embedding embedding = prior.embed(theta, x);
   std::vector<Matrix> points(embedding.size());
   for (std::size_t q = 0; q < points.size(); ++q) {
@@ -28,12 +27,14 @@ std::vector<Matrix> choose_inducing_points(const Covariance& prior, const Vector
     Tile tile;
     for (Index k = 0; k < most && (left.mean() > negligible || left.maxCoeff() > 100 * negligible); ++k) {
       Index pivot = 0;
-      for (double mass = random.uniform() * left.sum(); pivot + 1 < left.size() && mass > left[pivot]; ++pivot) {
+      for (double mass = random.uniform() * left.sum(); pivot + 1 < left.size() && mass > left[pivot];
+           ++pivot) {
         mass -= left[pivot];
       }
       if (left[pivot] < negligible / 10) left.maxCoeff(&pivot);
       kernel.evaluate(embedding[q], embedding[q].middleRows(pivot, 1), tile);
-      factor.col(k) = (tile.value - factor.leftCols(k) * factor.row(pivot).head(k).transpose()) / std::sqrt(left[pivot]);
+      factor.col(k) =
+          (tile.value - factor.leftCols(k) * factor.row(pivot).head(k).transpose()) / std::sqrt(left[pivot]);
       left = (left - factor.col(k).cwiseAbs2()).cwiseMax(0.0);
       chosen.push_back(pivot);
     }

@@ -1,12 +1,10 @@
 // The steps of a fit: prepare, search, tune, condition.
 #include <algorithm>
-#include <chrono>
-#include <cstdio>
+#include <functional>
 #include <numeric>
 #include <utility>
 
 #include "causalgp/runtime.hpp"
-#include "knob.hpp"
 #include "memory.hpp"
 #include "model/members.hpp"
 #include "model/sampling.hpp"
@@ -17,8 +15,6 @@
 
 namespace causalgp {
 namespace {
-
-void lap(const char* name) { static std::clock_t last; if (knob("DEBUG", 0) > 0) { std::fprintf(stderr, "  %s %.3f\n", name, double(std::clock() - last) / CLOCKS_PER_SEC); last = std::clock(); } }
 
 // The columns of the terms found, and then those most correlated with what the terms leave, in either arm.
 std::vector<Index> most_relevant_columns(const Observations& data, const Regression& terms, Index count) {
@@ -48,11 +44,11 @@ class Fit {
   Fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options)
       : options_(options),
         rows_(std::max(x.rows(), options.total_rows)),
-        exact_(options.inference == Inference::kExact ||
-               (options.inference == Inference::kAuto && options.total_rows == 0 && rows_ <= knob("SWITCH", kMaxAutoExactRows))),
+        exact_(
+            options.inference == Inference::kExact ||
+            (options.inference == Inference::kAuto && options.total_rows == 0 && rows_ <= kMaxAutoExactRows)),
         structures_(parse_structures(options.kernel, exact_)),
         random_(options.seed) {
-    lap("start");
     if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
     const auto solved = std::count_if(structures_.begin(), structures_.end(), std::not_fn(is_sampled));
     if (exact_) require_memory(1.2 * static_cast<double>(solved), x.rows());
@@ -60,13 +56,12 @@ class Fit {
     const std::vector<Index> sample = sample_rows(treatment, exact_ ? x.rows() : kPilotRows, random_);
     state_.preparation = Preparation::learn(x, treatment, y, sample);
     data_ = state_.preparation.observations(x, treatment, y, sample);
-    lap("prepare");
     search();
-    lap("search");
   }
 
   Objective objective(const Criterion& criterion) const {
-    if (structures_.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
+    if (structures_.size() > 1)
+      throw InputError("an objective takes one structure, such as 'lmc', not an average");
     return {factory(data_).make(structures_[0]), {data_}, criterion};
   }
 
@@ -84,16 +79,17 @@ class Fit {
         solved.push_back(i);
         continue;
       }
-      members[i] = fit_by_sampling(structures_[i], evidence_, task, is_default() && knob("NOISE", 1) > 0 ? &state_.noise_profile : nullptr, averaged);
+      members[i] = fit_by_sampling(structures_[i], evidence_, task,
+                                   is_default() ? &state_.noise_profile : nullptr, averaged);
     }
-    lap("sampled");
-    const auto solve = [&](Index k) { members[solved[k]] = fit_exactly(structures_[solved[k]], evidence_, task, averaged); };
+    const auto solve = [&](Index k) {
+      members[solved[k]] = fit_exactly(structures_[solved[k]], evidence_, task, averaged);
+    };
     if (options_.optimizer) {
       for (Index k = 0; k < static_cast<Index>(solved.size()); ++k) solve(k);
     } else {
       parallel_for(static_cast<Index>(solved.size()), solve);
     }
-    lap("solved");
     keep(members, averaged ? weigh(members) : Vector::Ones(1));
     return std::move(state_);
   }
@@ -111,18 +107,21 @@ class Fit {
     const Index columns = data_.x.cols() - 1;
     const auto wants_terms = [](const std::string& structure) { return has_component(structure, "terms"); };
     if (binary() || std::any_of(structures_.begin(), structures_.end(), wants_terms)) {
-      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, data_.rows() > 30000 ? static_cast<int>(knob("BIGRIVALS", 1)) : static_cast<int>(knob("RIVALS", 3))});
+      const int rivals = data_.rows() > 30000 ? 1 : 3;
+      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, rivals});
     }
-    if (knob("DEBUG", 0) > 1) for (auto& r : found_.regression) { std::fprintf(stderr, "  %d %.3f", int(r.arms), r.coefficient); for (auto& f : r.term) std::fprintf(stderr, " x%ld%c%.2f", f.column, "*><+-"[int(f.shape)], f.knot); std::fprintf(stderr, "\n"); }
     if (binary()) {
       evidence_.labels = data_.y;
       evidence_.offset = state_.preparation.outcome_centre[0];
       found_.regression[0].coefficient -= evidence_.offset;
-      const Vector latent = fitted_values(found_.regression, data_.x, data_.controls).cwiseMax(-2.5).cwiseMin(2.5);
-      set_probit_sites(evidence_.labels, evidence_.offset, latent, Vector::Constant(latent.size(), 0.1), data_);
+      const Vector latent =
+          fitted_values(found_.regression, data_.x, data_.controls).cwiseMax(-2.5).cwiseMin(2.5);
+      set_probit_sites(evidence_.labels, evidence_.offset, latent, Vector::Constant(latent.size(), 0.1),
+                       data_);
     }
-    const auto kMostColumns = static_cast<Index>(knob("KEEP", 100));
-    if (is_default() && columns > kMostColumns) keep_columns(most_relevant_columns(data_, found_.regression, kMostColumns));
+    constexpr Index kMostColumns = 100;
+    if (is_default() && columns > kMostColumns)
+      keep_columns(most_relevant_columns(data_, found_.regression, kMostColumns));
   }
 
   void keep_columns(std::vector<Index> kept) {
@@ -146,9 +145,7 @@ class Fit {
 
   // The default's members are cheaper to tune in small blocks, and their average makes up for it.
   std::vector<std::vector<Index>> tuning_blocks() {
-    const auto whole = static_cast<Index>(is_default() ? knob("ONE_BLOCK", 500) : 1000);
-    const Index block_rows = data_.rows() <= whole || !is_default() ? whole : static_cast<Index>(knob("BLOCK", 500));
-    return deal_blocks(data_, static_cast<Index>(exact_ ? 4000 : knob("ALIMIT", 2000)), block_rows, random_);
+    return deal_blocks(data_, exact_ ? 4000 : 2000, is_default() ? 500 : 1000, random_);
   }
 
   // Those that would hardly count get no weight, so that predictions need not wait for them.
@@ -160,7 +157,6 @@ class Fit {
       optimism[j] = members[j].optimism + (has_component(structures_[j], "terms") ? found_.optimism : 0);
     }
     Vector weights = averaging_weights(residuals, data_, optimism, binary());
-    if (knob("DEBUG", 0) > 0) for (Index j = 0; j < weights.size(); ++j) std::fprintf(stderr, "%s w=%.2f opt=%.1f evals=%zu rmse=%.4f\n", structures_[j].c_str(), weights[j], optimism[j], members[j].minimum.history.size(), std::sqrt(residuals.col(j).squaredNorm() / residuals.rows()));
     weights = (weights.array() > 0.03 * weights.maxCoeff()).select(weights, 0);
     return weights / weights.sum();
   }

@@ -9,8 +9,8 @@
 
 namespace causalgp {
 
-void set_probit_sites(const VectorView& label, double offset, const VectorView& mean, const VectorView& variance,
-                      Observations& data) {
+void set_probit_sites(const VectorView& label, double offset, const VectorView& mean,
+                      const VectorView& variance, Observations& data) {
   for (Index i = 0; i < label.size(); ++i) {
     const double sign = (2 * label[i]) - 1;
     const double belief = std::max(variance[i], 0.0);

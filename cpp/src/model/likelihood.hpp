@@ -7,8 +7,8 @@ namespace causalgp {
 
 // Expectation propagation for a probit likelihood. Given each row's 0/1 `label` and a normal belief about its
 // latent value less `offset`, sets `data.y` and `data.noise` to the observation that has the same effect.
-void set_probit_sites(const VectorView& label, double offset, const VectorView& mean, const VectorView& variance,
-                      Observations& data);
+void set_probit_sites(const VectorView& label, double offset, const VectorView& mean,
+                      const VectorView& variance, Observations& data);
 
 // Rows as Gaussian observations. For a binary outcome these are probit sites, kept beside their labels.
 struct Evidence {

@@ -6,7 +6,6 @@
 #include "model/sampling.hpp"
 #include "model/tuning.hpp"
 #include "model/weight_fit.hpp"
-#include "knob.hpp"
 
 namespace causalgp {
 namespace {
@@ -37,7 +36,8 @@ std::shared_ptr<const Basis> tuned_basis(const std::string& structure, const Evi
   }
   Random random(task.options.seed);
   const Matrix candidates = evidence.data.x(all_rows(task.blocks), Eigen::all);
-  return std::make_shared<Basis>(prior, theta, choose_inducing_points(prior, theta, candidates, task.rows, random));
+  return std::make_shared<Basis>(prior, theta,
+                                 choose_inducing_points(prior, theta, candidates, task.rows, random));
 }
 
 // From the usual identities, with a leverage that is the posterior variance over the noise's.
@@ -53,18 +53,19 @@ Matrix leave_one_out(const ApproximatePosterior& posterior, const Observations& 
 
 }  // namespace
 
-FittedMember fit_exactly(const std::string& structure, Evidence evidence, const MemberTask& task, bool left_out) {
+FittedMember fit_exactly(const std::string& structure, Evidence evidence, const MemberTask& task,
+                         bool left_out) {
   const Covariance prior = task.factory.make(structure);
   const Tuned tuned = tune(prior, evidence, task.blocks, task.options);
   for (int sweep = 0; evidence.binary() && sweep < 3; ++sweep) {
     const Matrix residuals = ExactPosterior(prior, tuned.minimum.theta, evidence.data).leave_one_out();
     evidence.update_sites(residuals.col(0), residuals.col(1));
   }
-  const auto posterior = std::make_shared<ExactPosterior>(prior, tuned.minimum.theta, evidence.data, tuned.scale,
-                                                          tuned.theta_precision);
+  const auto posterior = std::make_shared<ExactPosterior>(prior, tuned.minimum.theta, evidence.data,
+                                                          tuned.scale, tuned.theta_precision);
   FittedMember member{posterior, tuned.minimum, posterior->jitter()};
   if (left_out) member.left_out = evidence.data.y - posterior->leave_one_out().col(0);
-  member.optimism = knob("H_OPT", 1) * tuned.freedom;
+  member.optimism = tuned.freedom;
   return member;
 }
 
@@ -79,7 +80,8 @@ FittedMember fit_by_sampling(const std::string& structure, Evidence& evidence, c
   add_statistics(*basis, data, statistics);
 
   // A draft gives the probit sites or the noise profile, with which the rows are then counted again.
-  auto posterior = std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, nullptr, kDraftRounds));
+  auto posterior =
+      std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, nullptr, kDraftRounds));
   if (noise_profile != nullptr && !evidence.binary()) {
     Random random(task.options.seed);
     Observations rows = data.take(all_rows(deal_blocks(data, kMostRowsForNoise, kMostRowsForNoise, random)));
@@ -97,7 +99,8 @@ FittedMember fit_by_sampling(const std::string& structure, Evidence& evidence, c
     statistics.setZero();
     add_statistics(*basis, data, statistics);
   }
-  posterior = std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, &posterior->belief()));
+  posterior =
+      std::make_shared<ApproximatePosterior>(basis, fit_weights(*basis, statistics, &posterior->belief()));
   member.posterior = posterior;
   if (left_out) member.left_out = data.y - leave_one_out(*posterior, data).col(0);
   return member;

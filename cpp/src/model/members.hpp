@@ -27,7 +27,8 @@ struct FittedMember {
 };
 
 // Solves with all the rows at the tuned hyperparameters. `left_out` is filled only on request.
-FittedMember fit_exactly(const std::string& structure, Evidence evidence, const MemberTask& task, bool left_out);
+FittedMember fit_exactly(const std::string& structure, Evidence evidence, const MemberTask& task,
+                         bool left_out);
 
 // Samples in weight space. Leaves the final probit sites in `evidence`, and if `noise_profile` is not null,
 // learns that and leaves the noise there too.

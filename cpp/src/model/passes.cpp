@@ -11,8 +11,10 @@ namespace causalgp {
 namespace {
 
 const ApproximatePosterior& approximate_of(const Model::State& state) {
-  const auto* posterior = dynamic_cast<const ApproximatePosterior*>(state.posterior.members()[0].posterior.get());
-  if (state.exact || posterior == nullptr) throw InputError("only an approximate model can pass over further rows");
+  const auto* posterior =
+      dynamic_cast<const ApproximatePosterior*>(state.posterior.members()[0].posterior.get());
+  if (state.exact || posterior == nullptr)
+    throw InputError("only an approximate model can pass over further rows");
   return *posterior;
 }
 
@@ -50,7 +52,8 @@ Model Model::updated(const VectorView& statistics) const {
   auto next = std::make_shared<State>(*state_);
   const ApproximatePosterior& previous = approximate_of(*state_);
   WeightBelief belief = fit_weights(*previous.basis(), statistics, &previous.belief());
-  next->posterior = Mixture({{1, std::make_shared<ApproximatePosterior>(previous.basis(), std::move(belief))}});
+  next->posterior =
+      Mixture({{1, std::make_shared<ApproximatePosterior>(previous.basis(), std::move(belief))}});
   return Model(std::move(next));
 }
 

@@ -53,11 +53,13 @@ void check_rows(const Table& x, const VectorView& treatment, const VectorView& y
                      std::to_string(treatment.size()) + " and the outcome " + std::to_string(y.size()));
   }
   if (x.cols() > kMaxColumns) {
-    throw InputError("x has " + std::to_string(x.cols()) + " columns; the limit is " + std::to_string(kMaxColumns));
+    throw InputError("x has " + std::to_string(x.cols()) + " columns; the limit is " +
+                     std::to_string(kMaxColumns));
   }
   require_finite(x);
   if (!y.allFinite()) throw InputError("the outcome holds a missing or infinite value");
-  if ((treatment.array() != 0 && treatment.array() != 1).any()) throw InputError("the treatment must be 0 or 1");
+  if ((treatment.array() != 0 && treatment.array() != 1).any())
+    throw InputError("the treatment must be 0 or 1");
 }
 
 Preparation Preparation::learn(const Table& x, const VectorView& treatment, const VectorView& y,
@@ -74,8 +76,10 @@ Preparation Preparation::learn(const Table& x, const VectorView& treatment, cons
     p.outcome_centre.setConstant(normal_quantile(y.mean()));
   } else {
     p.outcome_centre << y.dot(Vector(1 - arm.array()) / (n - arm.sum())), y.dot(arm / arm.sum());
-    const Vector within = y.array() - p.outcome_centre[0] * (1 - arm.array()) - p.outcome_centre[1] * arm.array();
-    p.outcome_scale = std::max(root_mean_square(within), 1e-3 * std::abs(p.outcome_centre[1] - p.outcome_centre[0]));
+    const Vector within =
+        y.array() - p.outcome_centre[0] * (1 - arm.array()) - p.outcome_centre[1] * arm.array();
+    p.outcome_scale =
+        std::max(root_mean_square(within), 1e-3 * std::abs(p.outcome_centre[1] - p.outcome_centre[0]));
   }
 
   Vector least = Vector::Constant(x.cols(), HUGE_VAL);
@@ -127,7 +131,8 @@ void Preparation::check(const Table& x) const {
 // With a last column of ones. The clamp keeps the cubes and distances of a wild value finite.
 Matrix Preparation::standardised(const Table& x) const {
   Matrix z(x.rows(), x.cols() + 1);
-  for (Index c = 0; c < x.cols(); ++c) z.col(c) = ((x.col(c).array() - centre[c]) / scale[c]).max(-1e6).min(1e6);
+  for (Index c = 0; c < x.cols(); ++c)
+    z.col(c) = ((x.col(c).array() - centre[c]) / scale[c]).max(-1e6).min(1e6);
   z.rightCols(1).setOnes();
   return z;
 }
@@ -163,8 +168,8 @@ Observations Preparation::observations(const Table& x, const VectorView& treatme
                                        std::vector<Index> rows) const {
   const auto in_arm_0 = [&](Index i) { return (treatment[i] == 1) == swapped; };
   const Index controls = std::stable_partition(rows.begin(), rows.end(), in_arm_0) - rows.begin();
-  Observations data{covariates(Matrix(x(rows, Eigen::all))), y(rows), Vector::Ones(static_cast<Index>(rows.size())),
-                    controls};
+  Observations data{covariates(Matrix(x(rows, Eigen::all))), y(rows),
+                    Vector::Ones(static_cast<Index>(rows.size())), controls};
   for (int arm = 0; arm < 2 && !binary; ++arm) {
     auto own = data.y.segment(data.start(arm), data.count(arm)).array();
     own = (own - outcome_centre[arm]) / outcome_scale;

@@ -10,7 +10,8 @@ namespace causalgp {
 // Throws unless the sizes agree, the values are finite and the treatment is 0 or 1.
 void check_rows(const Table& x, const VectorView& treatment, const VectorView& y);
 
-// The model's columns are the kept ones, standardised, and then the propensity score. Its arm 0 is the larger.
+// The model's columns are the kept ones, standardised, and then the propensity score. Its arm 0 is the
+// larger.
 struct Preparation {
   bool binary = false;
   bool swapped = false;  // The caller's treated are arm 0.

@@ -10,7 +10,9 @@
 
 namespace causalgp {
 
-inline double expected_risk(double mean, double variance) { return normal_cdf(mean / std::sqrt(1 + variance)); }
+inline double expected_risk(double mean, double variance) {
+  return normal_cdf(mean / std::sqrt(1 + variance));
+}
 
 // The slope of the regression of Φ(f) on f.
 inline double expected_risk_slope(double mean, double variance) {
@@ -19,7 +21,8 @@ inline double expected_risk_slope(double mean, double variance) {
 
 // The least and greatest risk difference on the ellipse z standard deviations out. For a function this
 // close to linear these are its quantiles, and they cannot leave [−1, 1].
-inline Pair risk_difference_bounds(const Pair& mean, const Pair& variance, double difference_variance, double z) {
+inline Pair risk_difference_bounds(const Pair& mean, const Pair& variance, double difference_variance,
+                                   double z) {
   constexpr int kPoints = 32;
   static const std::array<Pair, kPoints> circle = [] {
     std::array<Pair, kPoints> points;
@@ -31,7 +34,9 @@ inline Pair risk_difference_bounds(const Pair& mean, const Pair& variance, doubl
   }();
   // The first axis is the latent difference, so the interval holds 0 just when the latent one does.
   const double sd = std::sqrt(difference_variance) + 1e-150;
-  const Pair along = Pair(variance[1] - variance[0] - difference_variance, variance[1] - variance[0] + difference_variance) / (2 * sd);
+  const Pair along =
+      Pair(variance[1] - variance[0] - difference_variance, variance[1] - variance[0] + difference_variance) /
+      (2 * sd);
   const double across = std::sqrt(std::max(0.0, variance[0] - (along[0] * along[0])));
   Pair bounds(1, -1);
   for (const Pair& point : circle) {

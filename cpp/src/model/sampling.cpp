@@ -32,7 +32,8 @@ std::vector<Index> sample_rows(const VectorView& treatment, Index limit, Random&
   return rows;
 }
 
-std::vector<std::vector<Index>> deal_blocks(const Observations& data, Index limit, Index block_rows, Random& random) {
+std::vector<std::vector<Index>> deal_blocks(const Observations& data, Index limit, Index block_rows,
+                                            Random& random) {
   Vector treatment = Vector::Ones(data.rows());
   treatment.head(data.controls).setZero();
   const std::vector<Index> sample = shuffled_sample(treatment, limit, random);

@@ -13,7 +13,8 @@ namespace causalgp {
 std::vector<Index> sample_rows(const VectorView& treatment, Index limit, Random& random);
 
 // A sample of at most `limit` rows, dealt into equal blocks of at most `block_rows`, each ascending.
-std::vector<std::vector<Index>> deal_blocks(const Observations& data, Index limit, Index block_rows, Random& random);
+std::vector<std::vector<Index>> deal_blocks(const Observations& data, Index limit, Index block_rows,
+                                            Random& random);
 
 // The blocks' rows together, ascending.
 std::vector<Index> all_rows(const std::vector<std::vector<Index>>& blocks);

@@ -1,5 +1,5 @@
-// A model as bytes. Each `write` stands beside its reader; a change to a pair needs a new kFormat, and the old
-// reader stays.
+// A model as bytes. Each `write` stands beside its reader; a change to a pair needs a new kFormat, and the
+// old reader stays.
 #include <fstream>
 #include <sstream>
 #include <utility>
@@ -63,7 +63,8 @@ Regression read_regression(ArchiveReader& in, std::size_t columns) {
     regressor.coefficient = in.number();
     regressor.term.resize(in.count(kMaxFactors));
     for (Factor& factor : regressor.term) {
-      factor = {in.count(static_cast<double>(columns)), static_cast<Factor::Shape>(in.count(4)), in.number(), in.number()};
+      factor = {in.count(static_cast<double>(columns)), static_cast<Factor::Shape>(in.count(4)), in.number(),
+                in.number()};
     }
   }
   return regression;
@@ -132,7 +133,8 @@ std::shared_ptr<const Posterior> read_exact(ArchiveReader& in, Index columns) {
   prior.check(theta, columns);
   Observations data{in.matrix(), in.vector(), in.vector(), in.count()};
   const double scale = in.number();
-  return std::make_shared<ExactPosterior>(std::move(prior), std::move(theta), std::move(data), scale, in.symmetric());
+  return std::make_shared<ExactPosterior>(std::move(prior), std::move(theta), std::move(data), scale,
+                                          in.symmetric());
 }
 
 void write(ArchiveWriter& out, const ApproximatePosterior& posterior) {

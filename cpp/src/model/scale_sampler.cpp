@@ -1,11 +1,10 @@
-// Changing a group's prior precision from λ to λ + δ is a low-rank update of the posterior (m, C), and changes
-// the log evidence by (k log(1 + δ/λ) − log det(I + δC_gg) − δ m_gᵀ(I + δC_gg)⁻¹m_g) / 2.
+// Changing a group's prior precision from λ to λ + δ is a low-rank update of the posterior (m, C), and
+// changes the log evidence by (k log(1 + δ/λ) − log det(I + δC_gg) − δ m_gᵀ(I + δC_gg)⁻¹m_g) / 2.
 #include "model/scale_sampler.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 
 namespace causalgp {
@@ -37,7 +36,8 @@ void resample_group(ScaleGroup& group, Vector& mean, Matrix& covariance, Random&
       const std::optional<double> log_det = factor_update(own, delta, factor);
       if (!log_det) continue;
       const Vector whitened = factor.triangularView<Eigen::Lower>().solve(mean.segment(group.start, k));
-      score += ((static_cast<double>(k) * std::log1p(delta)) - *log_det - (delta * whitened.squaredNorm())) / 2;
+      score +=
+          ((static_cast<double>(k) * std::log1p(delta)) - *log_det - (delta * whitened.squaredNorm())) / 2;
     }
     score += group.log_prior[choice];
     if (score > best_score) std::tie(best, best_score) = std::pair(choice, score);
@@ -50,15 +50,16 @@ void resample_group(ScaleGroup& group, Vector& mean, Matrix& covariance, Random&
   factor_update(own, delta, factor);
   MatrixSpan cross = covariance.block(group.start + k, group.start, rest, k);
   serial::solve_triangular(Side::kRight, factor, Op::kTransposed, cross);
-  mean.tail(rest) -= delta * (cross * factor.triangularView<Eigen::Lower>().solve(mean.segment(group.start, k)));
+  mean.tail(rest) -=
+      delta * (cross * factor.triangularView<Eigen::Lower>().solve(mean.segment(group.start, k)));
   serial::add_gram(-delta, cross, Op::kPlain, covariance.bottomRightCorner(rest, rest));
   group.choice = best;
 }
 
-// Rival sets of terms are separate modes, between which single flips do not move. So each call starts with the
-// terms of all of them on, and prunes these in a random order.
+// Rival sets of terms are separate modes, between which single flips do not move. So each call starts with
+// the terms of all of them on, and prunes these in a random order.
 void resample_switches(ScaleGroup* switches, Vector mean, Matrix covariance, Random& random) {
-  const int kSweeps = static_cast<int>(knob("SWEEPS", 12));
+  constexpr int kSweeps = 12;
   mirror_lower(covariance);
   const auto offer_flip = [&](Index j, double threshold) {
     ScaleGroup& group = switches[j];
@@ -77,8 +78,9 @@ void resample_switches(ScaleGroup* switches, Vector mean, Matrix covariance, Ran
     covariance.row(j) *= ratio;
     group.choice = other;
   };
-  for (Index j = 0; j < mean.size() && knob("RESTART", 1) > 0; ++j) {
-    if (switches[j].choice == 1 && switches[j].log_scales[1] < switches[j].log_scales[0]) offer_flip(j, -HUGE_VAL);
+  for (Index j = 0; j < mean.size(); ++j) {
+    if (switches[j].choice == 1 && switches[j].log_scales[1] < switches[j].log_scales[0])
+      offer_flip(j, -HUGE_VAL);
   }
   for (Index step = 0; step < kSweeps * mean.size(); ++step) {
     const Index j = random.below(mean.size());
@@ -88,12 +90,13 @@ void resample_switches(ScaleGroup* switches, Vector mean, Matrix covariance, Ran
 
 }  // namespace
 
-void resample_scales(std::vector<ScaleGroup>& groups, std::size_t first_switch, Vector mean, Matrix covariance,
-                     Random& random) {
+void resample_scales(std::vector<ScaleGroup>& groups, std::size_t first_switch, Vector mean,
+                     Matrix covariance, Random& random) {
   for (std::size_t g = 0; g < first_switch; ++g) resample_group(groups[g], mean, covariance, random);
   const auto count = static_cast<Index>(groups.size() - first_switch);
   if (count == 0) return;
-  resample_switches(&groups[first_switch], mean.tail(count), covariance.bottomRightCorner(count, count), random);
+  resample_switches(&groups[first_switch], mean.tail(count), covariance.bottomRightCorner(count, count),
+                    random);
 }
 
 }  // namespace causalgp

@@ -22,7 +22,7 @@ struct ScaleGroup {
 // Draws each group's choice anew. `mean` and `covariance` (its lower triangle) are the posterior of the
 // weights, each in units of its current scale. The groups are in the weights' order; those from
 // `first_switch` on have one weight and two choices, and being cheap they get many sweeps.
-void resample_scales(std::vector<ScaleGroup>& groups, std::size_t first_switch, Vector mean, Matrix covariance,
-                     Random& random);
+void resample_scales(std::vector<ScaleGroup>& groups, std::size_t first_switch, Vector mean,
+                     Matrix covariance, Random& random);
 
 }  // namespace causalgp

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "kernels/features.hpp"
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 
 namespace causalgp {
@@ -34,31 +33,48 @@ PairMatrix pattern_of(Arms arms) {
 // A hinge's derivative in its knot is a step. With these steps the knots stay uncertain, and go on being
 // refined by rows that the search did not see.
 Regression knot_shifts(const Regression& regression) {
-  const double kShift = knob("KNOT", 0.04);
+  constexpr double kShift = 0.04;
   Regression shifts;
   for (const Regressor& regressor : regression) {
     for (std::size_t i = 0; i < regressor.term.size(); ++i) {
       const Factor& factor = regressor.term[i];
       if (factor.is_step() || factor.shape == Factor::Shape::kLine) continue;
       Regressor& shift = shifts.emplace_back(regressor);
-      shift.term[i] = {factor.column, factor.shape == Factor::Shape::kRise ? Factor::Shape::kAbove : Factor::Shape::kBelow, factor.knot, kShift};
+      shift.term[i] = {factor.column,
+                       factor.shape == Factor::Shape::kRise ? Factor::Shape::kAbove : Factor::Shape::kBelow,
+                       factor.knot, kShift};
       shift.coefficient *= kShift;
     }
   }
   return shifts;
 }
 
-const char* text_knob(const char* name, const char* fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? text : fallback;
+// A term's scale is the size of its coefficient.
+template <typename Add>
+void for_each_term(const Selection& found, bool for_sampling, const Add& add) {
+  constexpr double kOff = 0.01;
+  constexpr double kChargedByEvidence = 0.5;  // Of a term's cost, in nats.
+  const auto scale = [](const Regressor& regressor) { return std::abs(regressor.coefficient) + 1e-12; };
+  const auto add_chosen = [&](const Regression& chosen) {
+    for (const Regressor& r : chosen) {
+      if (!r.term.empty()) add(r.term, r.arms, {scale(r), kOff * scale(r), r.cost - kChargedByEvidence});
+    }
+  };
+  add_chosen(found.regression);
+  if (!for_sampling) return;
+  add_chosen(found.rivals);
+  for (const Regressor& r : knot_shifts(found.regression)) add(r.term, r.arms, {scale(r)});
+  for (const Regressor& r : found.runners_up)
+    add(r.term, r.arms, {kOff * scale(r), scale(r), kChargedByEvidence - r.cost});
 }
 
 }  // namespace
 
 std::vector<std::string> parse_structures(const std::string& kernel, bool exact) {
   if (kernel == "auto") {
-    return split(exact ? text_knob("EXACT", "propensity+terms+additive+effect,propensity+additive+effect+matern52,propensity+index+matern52")
-                       : text_knob("APPROX", "propensity+terms+additive+effect+index+matern52"), ',');
+    if (!exact) return {"propensity+terms+additive+effect+index+matern52"};
+    return {"propensity+terms+additive+effect", "propensity+additive+effect+matern52",
+            "propensity+index+matern52"};
   }
   const std::vector<std::string> structures = split(kernel, ',');
   for (const std::string& structure : structures) {
@@ -93,7 +109,12 @@ bool has_component(const std::string& structure, const std::string& component) {
 }
 
 StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Index choices, Selection terms)
-    : data_(std::move(data)), binary_(binary), rows_(rows), choices_(std::max<Index>(choices, 1)), terms_(std::move(terms)), columns_(data_.x.cols() - 1) {
+    : data_(std::move(data)),
+      binary_(binary),
+      rows_(rows),
+      choices_(std::max<Index>(choices, 1)),
+      terms_(std::move(terms)),
+      columns_(data_.x.cols() - 1) {
   Matrix x = data_.x.leftCols(columns_);
   Vector y = data_.y;
   for (int arm = 0; arm < 2; ++arm) {
@@ -106,50 +127,65 @@ StructureFactory::StructureFactory(Observations data, bool binary, Index rows, I
   add_gram(1, x, Op::kTransposed, gram);
   slopes_ = x.transpose() * root.cwiseProduct(y);
   solve_cholesky(jittered_cholesky(std::move(gram)), slopes_);
-  const Vector residual = terms_.regression.empty() ? Vector(y - x * slopes_) : Vector(y - fitted_values(terms_.regression, data_.x, data_.controls));
-  const Vector effect = fitted_values(terms_.regression, data_.x, 0) - fitted_values(terms_.regression, data_.x, data_.rows());
+  const Vector residual = terms_.regression.empty()
+                              ? Vector(y - x * slopes_)
+                              : Vector(y - fitted_values(terms_.regression, data_.x, data_.controls));
+  const Vector effect =
+      fitted_values(terms_.regression, data_.x, 0) - fitted_values(terms_.regression, data_.x, data_.rows());
   effect_sd_ = std::sqrt((effect.array() - effect.mean()).square().mean());
   for (int arm = 0; arm < 2; ++arm) {
     // A few rows of unit size steady the estimates in a small arm.
     const auto size = [&](const Vector& values) {
       const double sum = values.segment(data_.start(arm), data_.count(arm)).squaredNorm();
       return std::sqrt((sum + (5 * values.squaredNorm() / static_cast<double>(values.size()))) /
-                       static_cast<double>(data_.count(arm) + 5)) + 0.003;
+                       static_cast<double>(data_.count(arm) + 5)) +
+             0.003;
     };
     outcome_sd_[arm] = binary_ ? 0.6 : size(y);
     noise_sd_[arm] = binary_ ? 1 : size(residual);
   }
 }
 
-// `share` scales the amplitude of a component that only mops up after others.
+Component StructureFactory::additive_component(bool shared, double share) const {
+  const auto rows = static_cast<double>(rows_);
+  const auto waves = static_cast<Index>(std::clamp(0.8 * std::cbrt(rows), 4.0, 20.0));
+  // The effect's prior is for what the terms missed, which shrinks as rows are added. Where they found strong
+  // modifiers, weaker ones are likely too.
+  const double missable = noise_sd_[1] * std::pow(std::min(1.0, 1000 / rows), 0.35);
+  const double amplitude =
+      shared ? share * outcome_sd_.minCoeff() / 2 : (0.15 * missable) + (std::min(missable, effect_sd_) / 2);
+  // A column that survived screening keeps the prior that it had among all of them.
+  const double screened = std::sqrt(static_cast<double>(columns_) / static_cast<double>(choices_));
+  const Matrix settings =
+      additive_settings(data_.x.leftCols(columns_), waves, screened * amplitude, shared ? 1 : 2);
+  return {{pattern_of(shared ? Arms::kBoth : Arms::kTreated), Vector::Zero(1)},
+          make_kernel("additive", settings)};
+}
+
 void StructureFactory::add_component(const std::string& name, double share,
                                      std::vector<Component>& components) const {
-  const auto width = static_cast<double>(columns_);
-  const Vector lengths = Vector::Constant(columns_, std::log(knob("ARD_START", 0.5) / std::sqrt(width + 4)));
-  const auto rows = static_cast<double>(rows_);
+  const Vector lengths =
+      Vector::Constant(columns_, std::log(0.5 / std::sqrt(static_cast<double>(columns_) + 4)));
   if (name == "lmc") {
     // Each kernel starts nearly all in one arm, as in the paper's eq. 12.
     for (const Pair& lean : {Pair(1, 0.3), Pair(0.3, 1)}) {
-      components.push_back({Coupling::free(outcome_sd_.cwiseProduct(lean), 0.5), make_kernel("rbf", lengths)});
+      components.push_back(
+          {Coupling::free(outcome_sd_.cwiseProduct(lean), 0.5), make_kernel("rbf", lengths)});
     }
   } else if (name == "separate") {
     for (int arm = 0; arm < 2; ++arm) {
-      components.push_back({{pattern_of(static_cast<Arms>(arm)), Vector::Constant(1, std::log(outcome_sd_[arm]))},
-                            make_kernel("rbf", lengths)});
+      components.push_back(
+          {{pattern_of(static_cast<Arms>(arm)), Vector::Constant(1, std::log(outcome_sd_[arm]))},
+           make_kernel("rbf", lengths)});
     }
   } else if (name == "additive" || name == "effect") {
-    const bool shared = name == "additive";
-    const auto waves = static_cast<Index>(std::clamp(knob("WAVES", 0.8) * std::cbrt(rows), 4.0, 20.0));
-    const double resolution = noise_sd_[1] * std::pow(std::min(1.0, 1000 / rows), knob("RES", 0.5));
-    const double amplitude = shared ? share * knob("ADD_AMP", 0.5) * outcome_sd_.minCoeff() : knob("EFF_AMP", 0.15) * resolution + std::min(knob("EFF_CAP", 0.5) * resolution, knob("EFF_HET", 0.5) * effect_sd_);
-    const Matrix settings = additive_settings(data_.x.leftCols(columns_), waves, amplitude * std::sqrt(width / static_cast<double>(choices_)), shared ? knob("ADD_TAIL", 1) : knob("EFF_TAIL", 2));
-    components.push_back({{pattern_of(shared ? Arms::kBoth : Arms::kTreated), Vector::Zero(knob("ADD_GLOBAL", 1) > 0 ? 1 : 0)}, make_kernel("additive", settings)});
+    components.push_back(additive_component(name == "additive", share));
   } else if (name == "index") {
     Vector start(columns_ + 1);
-    start << std::log(knob("IX_START", 0.4)), (slopes_.array() + 1e-9).matrix().normalized();
-    components.push_back({Coupling::free(share * knob("IX_AMP", 3) * outcome_sd_, knob("IX_RHO", 0.9)), make_kernel(name, start)});
+    start << std::log(0.4), (slopes_.array() + 1e-9).matrix().normalized();
+    components.push_back({Coupling::free(share * 3 * outcome_sd_, 0.9), make_kernel(name, start)});
   } else if (name != "terms" && name != "propensity") {
-    components.push_back({Coupling::free(share * outcome_sd_, knob("RHO", 0.95)), make_kernel(name, lengths)});
+    components.push_back({Coupling::free(share * outcome_sd_, 0.95), make_kernel(name, lengths)});
   }
 }
 
@@ -165,36 +201,21 @@ Covariance StructureFactory::make(const std::string& structure, bool for_samplin
   add({}, has_component(structure, "separate") ? Arms::kControl : Arms::kBoth, {kLevelSd});
   add({}, Arms::kTreated, {binary_ ? 1 : kLevelSd});
   // Shrinking the outcome's dependence on the propensity would pass that dependence off as an effect.
-  if (has_component(structure, "propensity")) add({{columns_}}, Arms::kBoth, {knob("PS_SD", 1) * noise_sd_.mean()});
+  if (has_component(structure, "propensity")) add({{columns_}}, Arms::kBoth, {noise_sd_.mean()});
   const bool searched = has_component(structure, "terms");
-  if (searched) {
-    constexpr double kOff = 0.01;
-    // The evidence itself charges about this much of a term's cost.
-    const double kOccamFactor = knob("OCCAM", 0.5);
-    Regression chosen = terms_.regression;
-    if (for_sampling) chosen.insert(chosen.end(), terms_.rivals.begin(), terms_.rivals.end());
-    for (const auto& [term, arms, coefficient, cost] : chosen) {
-      const double scale = std::abs(coefficient) + 1e-12;
-      if (!term.empty()) add(term, arms, {scale, kOff * scale, cost - kOccamFactor});
-    }
-    for (const auto& [term, arms, coefficient, cost] : for_sampling && knob("KNOT", 0.04) > 0 ? knot_shifts(terms_.regression) : Regression()) {
-      add(term, arms, {std::abs(coefficient) + 1e-12});
-    }
-    for (const auto& [term, arms, coefficient, cost] : for_sampling ? terms_.runners_up : Regression()) {
-      const double scale = std::abs(coefficient) + 1e-12;
-      add(term, arms, {kOff * scale, scale, kOccamFactor - cost});
-    }
-  }
+  if (searched) for_each_term(terms_, for_sampling, add);
   std::vector<Component> components;
   for (std::size_t arms = 0; arms < 3; ++arms) {
     if (terms[arms].empty()) continue;
-    components.push_back({{pattern_of(static_cast<Arms>(arms)), {}}, make_kernel("terms", terms_settings(terms[arms], priors[arms]))});
+    components.push_back({{pattern_of(static_cast<Arms>(arms)), {}},
+                          make_kernel("terms", terms_settings(terms[arms], priors[arms]))});
   }
-  bool first = !searched;
+  // The first component is expected to explain the outcome, and the rest to mop up.
+  double share = searched ? 0.15 : 1;
   for (const std::string& name : split(structure, '+')) {
     if (name == "terms" || name == "propensity") continue;
-    add_component(name, first ? 1 : (searched ? knob("SHARE_T", 0.15) : knob("SHARE", 0.3)), components);
-    first = false;
+    add_component(name, share, components);
+    share = std::min(share, 0.3);
   }
   return {std::move(components), binary_ ? Vector() : Vector(noise_sd_.array().log())};
 }

@@ -29,6 +29,8 @@ class StructureFactory {
   Covariance make(const std::string& structure, bool for_sampling = false) const;
 
  private:
+  // `share` scales the amplitude.
+  Component additive_component(bool shared, double share) const;
   void add_component(const std::string& name, double share, std::vector<Component>& components) const;
 
   Observations data_;
@@ -37,7 +39,7 @@ class StructureFactory {
   Index choices_;
   Selection terms_;
   Index columns_;
-  Vector slopes_;  // Of a ridge regression.
+  Vector slopes_;     // Of a ridge regression.
   double effect_sd_;  // Of the effects that the terms give.
   Pair outcome_sd_;
   Pair noise_sd_;

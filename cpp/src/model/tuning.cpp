@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 
 namespace causalgp {
@@ -11,11 +10,13 @@ namespace {
 
 constexpr Criterion kEvidence{1, 0, 1};
 constexpr Criterion kRisk{0, 1, 1};
-constexpr int kSiteUpdates = 2;
+constexpr Criterion kBlend{1, 0.25, 1};
+constexpr double kTolerance = 0.3;
+constexpr int kProbitStages = 2;
 
 void descend(Objective& objective, int budget, const Options& options, Minimum& minimum) {
   Minimum next = options.optimizer ? options.optimizer(objective, minimum.theta)
-                                   : minimize(objective, minimum.theta, {std::max(budget, 1), knob("TOL", 0.1)});
+                                   : minimize(objective, minimum.theta, {std::max(budget, 1), kTolerance});
   next.history.insert(next.history.begin(), minimum.history.begin(), minimum.history.end());
   minimum = std::move(next);
 }
@@ -24,8 +25,8 @@ void descend(Objective& objective, int budget, const Options& options, Minimum& 
 
 Tuned tune(const Covariance& prior, const Evidence& evidence, const std::vector<std::vector<Index>>& blocks,
            const Options& options) {
-  const int kDefaultBudget = static_cast<int>(knob("EVALS", options.kernel == "auto" ? 30 : 60));
-  const int budget = options.max_evaluations > 0 ? options.max_evaluations : kDefaultBudget;
+  const int usual_budget = options.kernel == "auto" ? 30 : 60;
+  const int budget = options.max_evaluations > 0 ? options.max_evaluations : usual_budget;
   std::vector<Evidence> parts;
   std::vector<Observations> data;
   for (const std::vector<Index>& rows : blocks) data.push_back(parts.emplace_back(evidence.take(rows)).data);
@@ -33,7 +34,7 @@ Tuned tune(const Covariance& prior, const Evidence& evidence, const std::vector<
   Objective objective(prior, std::move(data), on_risk ? kRisk : kEvidence);
 
   Tuned tuned{{prior.initial_theta(), {}}, 1, {}};
-  const int stages = evidence.binary() ? kSiteUpdates : 1;
+  const int stages = evidence.binary() ? kProbitStages : 1;
   for (int stage = 0; stage < stages; ++stage) {
     if (stage > 0) {
       const Evaluation at = objective(tuned.minimum.theta);
@@ -45,17 +46,17 @@ Tuned tune(const Covariance& prior, const Evidence& evidence, const std::vector<
     }
     descend(objective, budget / stages, options, tuned.minimum);
   }
-  if (options.objective == Tuning::kAuto && knob("POLISH", 0) > 0) {
-    Objective blend(prior, objective.blocks(), {1, knob("BLEND", 0.25), 1});
-    descend(blend, static_cast<int>(knob("POLISH", 0)), options, tuned.minimum);
-  }
-
   const Evaluation at = objective(tuned.minimum.theta, true);
+  if (options.objective == Tuning::kAuto) {
+    // The blend's minimum is so near the evidence's that one Newton-like step covers most of the way.
+    Objective blend(prior, std::move(objective.blocks()), kBlend);
+    tuned.minimum.theta = minimize(blend, tuned.minimum.theta, {2}).theta;
+  }
   if (on_risk && !evidence.binary()) tuned.scale = at.scale;
   Matrix information = at.information / (2 * tuned.scale);
-  tuned.theta_precision = knob("H_SCALE", 1) * information;
+  tuned.theta_precision = information;
   // The ridge stands for the curvature that a log scale gains as soon as it leaves a flat region.
-  tuned.theta_precision.diagonal().array() += prior.penalty(tuned.minimum.theta).curvature.array() + knob("H_RIDGE", 0.5);
+  tuned.theta_precision.diagonal().array() += prior.penalty(tuned.minimum.theta).curvature.array() + 0.5;
   solve_cholesky(jittered_cholesky(tuned.theta_precision), information);
   tuned.freedom = information.trace();
   return tuned;

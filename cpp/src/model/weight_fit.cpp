@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
 #include "kernels/features.hpp"
@@ -49,7 +48,11 @@ ScaleGroup graded_group(Index start, double reference, double current, const Pen
 class WeightFit {
  public:
   WeightFit(const Basis& basis, const VectorView& statistics)
-      : basis_(basis), prior_(basis.prior()), p_(basis.size()), counts_(statistics.head(2)), noise_(prior_.noise(basis.theta())) {
+      : basis_(basis),
+        prior_(basis.prior()),
+        p_(basis.size()),
+        counts_(statistics.head(2)),
+        noise_(prior_.noise(basis.theta())) {
     for (int arm = 0; arm < 2; ++arm) {
       grams_[arm] = gram_of(statistics, p_, arm);
       mirror_lower(grams_[arm]);
@@ -58,7 +61,8 @@ class WeightFit {
       first_switch_ = groups_.size();
       for (std::size_t q = 0; q < prior_.components().size(); ++q) {
         if ((kernel(q).name() == "terms") != terms) continue;
-        for (const Pair& direction : directions_of(prior_.coupling(basis.theta(), q))) add_latents(q, direction);
+        for (const Pair& direction : directions_of(prior_.coupling(basis.theta(), q)))
+          add_latents(q, direction);
       }
     }
   }
@@ -66,7 +70,9 @@ class WeightFit {
   WeightBelief run(const WeightBelief* previous, Index rounds) {
     if (previous != nullptr) resume(*previous);
     const auto size = static_cast<double>(latents_.size());
-    if (rounds == 0) rounds = static_cast<Index>(std::clamp(knob("WORK", 3e9) / (size * size * size), knob("ROUNDS", 10), 40.0));
+    constexpr double kAffordableFlops = 3e9;
+    if (rounds == 0)
+      rounds = static_cast<Index>(std::clamp(kAffordableFlops / (size * size * size), 10.0, 40.0));
     const Index warm_up = previous != nullptr ? 1 : 4;
     Random random(0);
     Matrix means(2 * p_, rounds);
@@ -89,7 +95,6 @@ class WeightFit {
     mirror_lower(covariance);
     Vector log_scales(groups_.size());
     for (Index g = 0; g < log_scales.size(); ++g) log_scales[g] = groups_[g].log_scales[groups_[g].choice];
-    if (knob("DEBUG", 0) > 0) std::fprintf(stderr, "latents %ld p %ld rounds %ld dof %.1f\n", mean_.size(), p_, rounds, size - covariance_.trace());
     return {mean.reshaped(p_, 2), covariance / rounds, log_scales, noise_, couplings / rounds};
   }
 
@@ -108,19 +113,22 @@ class WeightFit {
       const auto start = static_cast<Index>(latents_.size());
       if (own.name() == "terms") {
         const TermPrior term = term_prior(own, f);
-        groups_.push_back({start, 0, Pair(0, std::log(term.alternative / term.scale)), Pair(0, term.log_odds), 0});
+        groups_.push_back(
+            {start, 0, Pair(0, std::log(term.alternative / term.scale)), Pair(0, term.log_odds), 0});
       } else if (columns == nullptr && f == 0) {
-        groups_.push_back(graded_group(start, knob("WS_REF", 0), 0, [](double step) {
+        groups_.push_back(graded_group(start, 0, 0, [](double step) {
           Penalty penalty(1);
-          add_power_tails(penalty, 0, step, knob("WS_SHAPE", 1), 1);
+          add_power_tails(penalty, 0, step, 1, 1);
           return penalty.value;
         }));
       } else if (columns != nullptr && (f == 0 || columns[f] != columns[f - 1])) {
         const Vector reference = own.initial_theta();
         const double current = basis_.theta()[prior_.kernel_slice(q).start + columns[f]];
-        groups_.push_back(f > 0 ? groups_.back() : graded_group(start, reference[0], current, [&](double step) {
-          return own.penalty(Vector(reference.array() + step)).value / static_cast<double>(reference.size());
-        }));
+        groups_.push_back(f > 0 ? groups_.back()
+                                : graded_group(start, reference[0], current, [&](double step) {
+                                    return own.penalty(Vector(reference.array() + step)).value /
+                                           static_cast<double>(reference.size());
+                                  }));
         groups_.back().start = start;
         groups_.back().size = 0;
       }
@@ -143,7 +151,8 @@ class WeightFit {
     for (const ScaleGroup& group : groups_) {
       const auto q = static_cast<Index>(latents_[group.start].component);
       const Pair loading = loadings_.row(group.start);
-      if (kernel(q).feature_groups() == nullptr) couplings.col(q) += PairMatrix(loading * loading.transpose()).reshaped();
+      if (kernel(q).feature_groups() == nullptr)
+        couplings.col(q) += PairMatrix(loading * loading.transpose()).reshaped();
     }
   }
 
@@ -157,7 +166,8 @@ class WeightFit {
     for (Index j = 0; j < size; ++j) {
       const Latent& latent = latents_[j];
       loadings_.row(j) = latent.direction * groups_[latent.group].scale();
-      for (int arm = 0; arm < 2; ++arm) score[j] += loadings_(j, arm) * grams_[arm](p_, latent.feature) / noise_[arm];
+      for (int arm = 0; arm < 2; ++arm)
+        score[j] += loadings_(j, arm) * grams_[arm](p_, latent.feature) / noise_[arm];
     }
     weighted_ = loadings_ * noise_.cwiseInverse().asDiagonal();
     covariance_.resize(size, size);
@@ -166,7 +176,8 @@ class WeightFit {
       if (jitter > 1e-2) throw InputError("the statistics are not those of any rows");
       parallel_chunks(size, 64, [&](Index start, Index count) {
         for (Index k = start; k < start + count; ++k) {
-          for (Index j = k; j < size; ++j) covariance_(j, k) = evidence_term(j, k, 0) + evidence_term(j, k, 1);
+          for (Index j = k; j < size; ++j)
+            covariance_(j, k) = evidence_term(j, k, 0) + evidence_term(j, k, 1);
           covariance_(k, k) += 1 + (jitter * covariance_(k, k));
         }
       });
@@ -207,8 +218,9 @@ class WeightFit {
       Vector residual(p_ + 1);
       residual << -weights.col(0).segment(arm * p_, p_), 1;
       const double squares = std::max(0.0, residual.dot(grams_[arm] * residual));
-      noise_[arm] = std::max(Covariance::kNoiseFloor, (squares + (kSteadyingRows * noise_[arm])) /
-                                                          (std::max(0.0, counts_[arm] - used[arm]) + kSteadyingRows));
+      noise_[arm] =
+          std::max(Covariance::kNoiseFloor, (squares + (kSteadyingRows * noise_[arm])) /
+                                                (std::max(0.0, counts_[arm] - used[arm]) + kSteadyingRows));
     }
   }
 
@@ -229,7 +241,9 @@ class WeightFit {
 
 }  // namespace
 
-Vector empty_statistics(const Basis& basis) { return Vector::Zero(2 + (2 * (basis.size() + 1) * (basis.size() + 1))); }
+Vector empty_statistics(const Basis& basis) {
+  return Vector::Zero(2 + (2 * (basis.size() + 1) * (basis.size() + 1)));
+}
 
 void add_statistics(const Basis& basis, const Observations& data, Vector& statistics) {
   constexpr Index kBatch = 2048;
@@ -252,7 +266,8 @@ void add_statistics(const Basis& basis, const Observations& data, Vector& statis
   }
 }
 
-WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous, Index rounds) {
+WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous,
+                         Index rounds) {
   if (statistics.size() != 2 + (2 * (basis.size() + 1) * (basis.size() + 1)) || !statistics.allFinite()) {
     throw InputError("the statistics do not come from this model's `summarize`");
   }

@@ -12,6 +12,7 @@ void add_statistics(const Basis& basis, const Observations& data, Vector& statis
 
 // Starts from the scales and noise of `previous`, if it is not null. Averages over `rounds` draws of the
 // scales; with 0, over as many as are affordable.
-WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous, Index rounds = 0);
+WeightBelief fit_weights(const Basis& basis, const VectorView& statistics, const WeightBelief* previous,
+                         Index rounds = 0);
 
 }  // namespace causalgp

@@ -19,7 +19,8 @@ std::vector<double> bin_edges(const VectorView& column, Index bins) {
   std::vector<double> edges;
   for (Index i = 1, last = 0; i < count && static_cast<Index>(edges.size()) < bins - 1; ++i) {
     const bool ends_on_ties = sorted[i] == sorted.back() && (count - i > 4 || edges.empty());
-    if (sorted[i] == sorted[i - 1] || ((i - last) * bins < count && !ends_on_ties && i * 64 < count * 63)) continue;
+    if (sorted[i] == sorted[i - 1] || ((i - last) * bins < count && !ends_on_ties && i * 64 < count * 63))
+      continue;
     if (!ends_on_ties && (i - last) * 128 < count) continue;
     edges.push_back((sorted[i] + sorted[i - 1]) / 2);
     last = i;
@@ -70,7 +71,8 @@ Screen::Screen(const Observations& data, Index columns)
 }
 
 Factor Screen::simplest(Index column) const {
-  return edges_[column].size() == 1 ? Factor{column, Factor::Shape::kAbove, edges_[column][0]} : Factor{column};
+  return edges_[column].size() == 1 ? Factor{column, Factor::Shape::kAbove, edges_[column][0]}
+                                    : Factor{column};
 }
 
 // Each column's best line, step and hinge. A gain allows for the parent, and a hinge's for the line too.
@@ -84,7 +86,8 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Vector& r
   for (Index i = 0; i < data_.rows(); ++i) {
     if (values[i] == 0) continue;
     const double weighted = weight[i] * values[i];
-    const Eigen::Array4f entry = Eigen::Array4d(weighted * residual[i], weighted * values[i], 1, 0).cast<float>();
+    const Eigen::Array4f entry =
+        Eigen::Array4d(weighted * residual[i], weighted * values[i], 1, 0).cast<float>();
     Eigen::Array4f* histogram = histograms[i < data_.controls ? 0 : 1].data();
     const std::uint8_t* row = &bins_[i * columns_];
     for (Index c = 0; c < columns_; ++c) histogram[(c * kBins) + row[c]] += entry;
@@ -143,7 +146,8 @@ std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Vector
       if (gain > 1) ranked.push_back({gain, proposal.factor, i});
     }
   }
-  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.gain > b.gain; });
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.gain > b.gain; });
 
   // One strong column would otherwise fill the list under every parent.
   const Index per_column = std::max<Index>(5, kProposals / columns_);

@@ -19,7 +19,8 @@ class Screen {
   Factor simplest(Index column) const;
 
   // The most promising extensions of the parents. Rows count by `weight`, the inverse of their variance.
-  std::vector<Term> propose(const std::vector<Term>& parents, const Vector& residual, const Vector& weight) const;
+  std::vector<Term> propose(const std::vector<Term>& parents, const Vector& residual,
+                            const Vector& weight) const;
 
  private:
   static constexpr Index kBins = 24;

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "knob.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
 
@@ -17,7 +16,8 @@ struct ArmSums {
   Vector fourth_powers;
 };
 
-ArmSums sum_arm(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool, int arm) {
+ArmSums sum_arm(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
+                int arm) {
   constexpr Index kRows = 512;
   const auto size = static_cast<Index>(pool.size()) + 1;
   const ArmSums zero{Matrix::Zero(size, size), Vector::Zero(size)};
@@ -52,9 +52,14 @@ class Stepwise {
  public:
   Stepwise(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
            const Vector& term_costs)
-      : pool_(pool), candidates_(3 * term_costs.size()), score_(candidates_), square_(candidates_), cost_(candidates_) {
+      : pool_(pool),
+        candidates_(3 * term_costs.size()),
+        score_(candidates_),
+        square_(candidates_),
+        cost_(candidates_) {
     parallel_for(2, [&](Index arm) { arms_[arm] = sum_arm(data, problem, pool, static_cast<int>(arm)); });
-    const double one_arm = knob("S_ARM", 0.5), sparse = knob("S_SPARSE", 20);
+    constexpr double kOneArmCost = 0.5;
+    constexpr double kSparseCost = 20;
     for (Index k = 0; k < candidates_; ++k) {
       const Index j = k / 3;
       score_[k] = over_arms(k, k, [&](const ArmSums& sums) { return sums.gram(j, term_costs.size()); });
@@ -62,7 +67,8 @@ class Stepwise {
       // A term that rests on a few rows can fit their noise, so it must gain more.
       const double fourth = over_arms(k, k, [&](const ArmSums& sums) { return sums.fourth_powers[j]; });
       const double support = square_[k] * square_[k] / (fourth + 1e-300);
-      cost_[k] = term_costs[j] + (arms_of(k) == Arms::kBoth ? 0 : one_arm) + (sparse / std::max(support - 1, 0.01));
+      cost_[k] = term_costs[j] + (arms_of(k) == Arms::kBoth ? 0 : kOneArmCost) +
+                 (kSparseCost / std::max(support - 1, 0.01));
     }
   }
 
@@ -82,7 +88,7 @@ class Stepwise {
       if (pool_[k / 3].empty()) continue;
       // A term that barely paid its cost may be chance; one that paid many times over had little choice.
       const double margin = std::max(0.0, surplus(i));
-      selection.optimism += knob("S_OPT0", 0.2) * cost_[k] + knob("S_OPT", 1.25) * cost_[k] * std::exp(-margin / 4);
+      selection.optimism += cost_[k] * (0.2 + (1.25 * std::exp(-margin / 4)));
     }
     return selection;
   }
@@ -124,7 +130,8 @@ class Stepwise {
     for (Index i = 0; i < m; ++i) left_square_ -= cross.col(i).cwiseProduct(loadings_.col(i));
   }
 
-  // Calls visit(gains, coefficients, i) for each candidate's taking the place of chosen regressor i, or of none.
+  // Calls visit(gains, coefficients, i) for each candidate's taking the place of chosen regressor i, or of
+  // none.
   template <typename Visit>
   void for_each_entry(const Visit& visit) const {
     Vector cost = cost_;
@@ -142,11 +149,13 @@ class Stepwise {
   }
 
   // What chosen regressor i gains beyond its cost.
-  double surplus(Index i) const { return (coefficients_[i] * coefficients_[i] / (2 * inverse_(i, i))) - cost_[chosen_[i]]; }
+  double surplus(Index i) const {
+    return (coefficients_[i] * coefficients_[i] / (2 * inverse_(i, i))) - cost_[chosen_[i]];
+  }
 
   Regression runners_up() const {
-    const double kLeastGain = knob("S_LEAST", -5);
-    const auto kMost = static_cast<std::size_t>(knob("S_MOST", 120));
+    constexpr double kLeastGain = -5;
+    constexpr std::size_t kMost = 120;
     Vector best = Vector::Constant(candidates_, kLeastGain);
     Vector coefficient = Vector::Zero(candidates_);
     for_each_entry([&](const Vector& gains, const Vector& coefficients, Index /*replaced*/) {

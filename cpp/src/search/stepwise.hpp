@@ -16,7 +16,7 @@ struct WorkingProblem {
 struct Selection {
   Regression regression;
   Regression runners_up = {};  // Each with the coefficient that it would have if it were added or swapped in.
-  Regression rivals = {};  // What other searches of the same rows chose instead.
+  Regression rivals = {};      // What other searches of the same rows chose instead.
   double optimism = 0;  // The nats by which choosing the terms is expected to have flattered their fit.
 };
 

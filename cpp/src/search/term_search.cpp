@@ -7,7 +7,6 @@
 #include <set>
 #include <utility>
 
-#include "knob.hpp"
 #include "normal.hpp"
 #include "parallel.hpp"
 #include "search/screening.hpp"
@@ -39,7 +38,8 @@ class TermSearch {
       const bool all_pairs = round == (from_scratch ? 2 : 0) || round == 4;
       std::set<Term> pool = neighbours(std::array{0.25, 0.08, 0.03}[round % 3]);
       const Vector residual = problem_.target - fitted_;
-      for (Term& term : screen_.propose(parents(all_pairs), residual, problem_.weight)) pool.insert(std::move(term));
+      for (Term& term : screen_.propose(parents(all_pairs), residual, problem_.weight))
+        pool.insert(std::move(term));
       const std::vector<Term> terms(pool.begin(), pool.end());
       selection_ = select_terms(data_, problem_, terms, costs(terms), regression());
       quiet = regression().size() == before ? quiet + 1 : 0;
@@ -70,8 +70,9 @@ class TermSearch {
     const double inflation = n / std::max(1.0, n - (2.0 * static_cast<double>(regression().size())));
     for (int arm = 0; arm < 2; ++arm) {
       const auto own = size.segment(data_.start(arm), data_.count(arm));
-      const double variance = 1e-5 + (inflation * (own.squaredNorm() + (kPooledRows * size.squaredNorm() / n)) /
-                                      (static_cast<double>(own.size()) + kPooledRows));
+      const double variance =
+          1e-5 + (inflation * (own.squaredNorm() + (kPooledRows * size.squaredNorm() / n)) /
+                  (static_cast<double>(own.size()) + kPooledRows));
       problem_.weight.segment(data_.start(arm), own.size()) =
           (2.5 * std::sqrt(variance) / own.array().max(1e-100)).min(1.0) / variance;
     }
@@ -83,20 +84,22 @@ class TermSearch {
     return terms;
   }
 
-  // The current terms, and each with one factor removed, reversed, straightened, or moved or widened by `shift`.
+  // The current terms, and each with one factor removed, reversed, straightened, or moved or widened by
+  // `shift`.
   std::set<Term> neighbours(double shift) {
     std::set<Term> terms = current_terms();
     for (const Term& term : current_terms()) {
       for (std::size_t i = 0; i < term.size(); ++i) {
         const Factor& factor = term[i];
         const Term rest = without_factor(term, i);
-        terms.insert({rest, with_factor(rest, factor.complement()), with_factor(rest, screen_.simplest(factor.column))});
+        terms.insert({rest, with_factor(rest, factor.complement()),
+                      with_factor(rest, screen_.simplest(factor.column))});
         const auto vary = [&](double knot, double width) {
           terms.insert(with_factor(rest, {factor.column, factor.shape, knot, width}));
         };
         if (factor.shape == Factor::Shape::kLine || screen_.is_binary(factor.column)) continue;
         if (is_threshold(factor)) {
-          if (knob("RAMPS", 1) > 0) vary(factor.knot, shift > 0.1 ? 1.5 : 0.7);
+          vary(factor.knot, shift > 0.1 ? 1.5 : 0.7);
           continue;
         }
         vary(factor.knot - shift, factor.width);
@@ -141,18 +144,22 @@ class TermSearch {
     };
     for (const Term& term : current) count(term, 1);
     const double new_column = std::log(static_cast<double>(options_.choices));
-    const double used_column = std::min(new_column, std::log(static_cast<double>(column_uses.size()) + 1) + 0.3);
-    const double base = knob("S_BASE", options_.binary ? 3 : 1.5) + (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
-    const double knot = knob("S_KNOT", 1.5), extra = knob("S_FACTOR", 1);
-    Vector result = Vector::Constant(static_cast<Index>(terms.size()), base - extra);
+    const double used_column =
+        std::min(new_column, std::log(static_cast<double>(column_uses.size()) + 1) + 0.3);
+    const double base =
+        (options_.binary ? 3 : 1.5) + (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
+    constexpr double kPerKnot = 1.5;
+    constexpr double kPerFactor = 1;
+    constexpr double kPerWidth = 0.5;
+    Vector result = Vector::Constant(static_cast<Index>(terms.size()), base - kPerFactor);
     for (Index j = 0; j < result.size(); ++j) {
       const auto own = static_cast<int>(current.count(terms[j]));
       count(terms[j], -own);
       for (const Factor& factor : terms[j]) {
-        result[j] += extra + (column_uses[factor.column] > 0 ? used_column : new_column);
+        result[j] += kPerFactor + (column_uses[factor.column] > 0 ? used_column : new_column);
         if (factor.shape == Factor::Shape::kLine || screen_.is_binary(factor.column)) continue;
-        result[j] += knot_uses[{factor.column, factor.knot}] > 0 ? knot / 3 : knot;
-        if (factor.width > kReach) result[j] += knob("S_RAMP", 0.5);
+        result[j] += knot_uses[{factor.column, factor.knot}] > 0 ? kPerKnot / 3 : kPerKnot;
+        if (factor.width > kReach) result[j] += kPerWidth;
       }
       count(terms[j], own);
     }
@@ -163,7 +170,8 @@ class TermSearch {
     std::set<std::pair<Index, double>> thresholds;
     for (const Regressor& regressor : regression()) {
       for (const Factor& factor : regressor.term) {
-        if (is_threshold(factor) && !screen_.is_binary(factor.column)) thresholds.emplace(factor.column, factor.knot);
+        if (is_threshold(factor) && !screen_.is_binary(factor.column))
+          thresholds.emplace(factor.column, factor.knot);
       }
     }
     for (const auto& [column, knot] : thresholds) refine_threshold(column, knot);
@@ -180,7 +188,8 @@ class TermSearch {
       Regression moved = regression();
       for (Regressor& regressor : moved) {
         for (Factor& factor : regressor.term) {
-          if (is_threshold(factor) && factor.column == column && factor.knot == knot) factor = {column, factor.shape, place, width};
+          if (is_threshold(factor) && factor.column == column && factor.knot == knot)
+            factor = {column, factor.shape, place, width};
         }
         std::sort(regressor.term.begin(), regressor.term.end());
       }
@@ -211,7 +220,7 @@ class TermSearch {
     const Vector mass = (log_mass.array() - log_mass.maxCoeff()).exp();
     const double mean = mass.dot(middle) / mass.sum();
     const double variance = mass.dot(Vector((middle.array() - mean).square())) / mass.sum();
-    regression() = moved_to(mean, std::min(kReach, knob("BLUR", 1) * std::sqrt(12 * variance)));
+    regression() = moved_to(mean, std::min(kReach, std::sqrt(12 * variance)));
     fitted_(rows) = fitted_values(regression(), near.x, near.controls);
   }
 
@@ -235,9 +244,10 @@ Observations leave_out_third(const Observations& data, Index part) {
 Selection search_once(const Observations& data, const SearchOptions& options) {
   constexpr Index kMostRowsFromScratch = 12000;
   if (data.rows() <= kMostRowsFromScratch) {
-    const double level = options.binary ? normal_quantile(std::clamp(data.y.mean(), 1e-3, 1 - 1e-3)) : data.y.mean();
+    const double level =
+        options.binary ? normal_quantile(std::clamp(data.y.mean(), 1e-3, 1 - 1e-3)) : data.y.mean();
     const Selection constants{{{{}, Arms::kBoth, level}, {{}, Arms::kTreated, 0}}};
-    return TermSearch(data, options, constants).run(static_cast<int>(knob("S_ROUNDS", 12)), true);
+    return TermSearch(data, options, constants).run(12, true);
   }
   // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
   std::vector<Index> quarter;
@@ -250,11 +260,14 @@ Selection search_once(const Observations& data, const SearchOptions& options) {
 Selection search_terms(const Observations& data, const SearchOptions& options) {
   std::vector<Selection> found(1 + options.rivals);
   parallel_for(static_cast<Index>(found.size()), [&](Index i) {
-    found[i] = i == 0 ? search_once(data, options)
-                      : TermSearch(data, options, search_once(leave_out_third(data, i), options)).run(4, false);
+    found[i] = i == 0
+                   ? search_once(data, options)
+                   : TermSearch(data, options, search_once(leave_out_third(data, i), options)).run(4, false);
   });
   std::set<std::pair<Term, Arms>> seen;
-  const auto is_new = [&](const Regressor& regressor) { return seen.emplace(regressor.term, regressor.arms).second; };
+  const auto is_new = [&](const Regressor& regressor) {
+    return seen.emplace(regressor.term, regressor.arms).second;
+  };
   Selection result{found[0].regression};
   result.optimism = found[0].optimism;
   for (const Selection& one : found) {
@@ -262,7 +275,8 @@ Selection search_terms(const Observations& data, const SearchOptions& options) {
       if (is_new(regressor) && &one != found.data()) result.rivals.push_back(regressor);
     }
   }
-  std::copy_if(found[0].runners_up.begin(), found[0].runners_up.end(), std::back_inserter(result.runners_up), is_new);
+  std::copy_if(found[0].runners_up.begin(), found[0].runners_up.end(), std::back_inserter(result.runners_up),
+               is_new);
   return result;
 }
 

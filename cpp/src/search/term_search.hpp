@@ -6,8 +6,8 @@
 namespace causalgp {
 
 struct SearchOptions {
-  Index columns = 0;  // The leading columns to search.
-  Index choices = 0;  // The number of columns from which those were picked.
+  Index columns = 0;    // The leading columns to search.
+  Index choices = 0;    // The number of columns from which those were picked.
   bool binary = false;  // y is 0 or 1, and the regression is a probit one.
   std::size_t max_factors = kMaxFactors;
   int rivals = 0;  // Further searches, each started from a different part of the rows.

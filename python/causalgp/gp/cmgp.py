@@ -33,7 +33,7 @@ class CMGP(IntervalEstimator):
     max_evaluations: the most evaluations of each structure's objective.
     treated: the treated level of T, if it is not evident.
     n_jobs: threads; by default, as many as the BLAS uses. Results do not depend on it.
-    progress: True, False, or a function of the count of evaluations. By default long fits show it on a terminal.
+    progress: True, False, or a function of the count of evaluations. By default, on in a terminal.
     random_state: picks the blocks of rows and the inducing points.
 
     After `fit`: `structures_` (each one's weight), `inference_`, `history_` (for one structure, the objective
@@ -64,11 +64,13 @@ class CMGP(IntervalEstimator):
         self.random_state = random_state
 
     def fit(self, Y: Any, T: Any, *, X: Any = None, W: Any = None) -> Self:
-        """Fit outcomes Y and treatments T, adjusting for X and W. An outcome of 0s and 1s is taken as binary."""
+        """Fit outcomes Y and treatments T, adjusting for X and W. A 0/1 outcome is taken as binary."""
         cohort = settings.outcome_cohort(Y, T, X, W, self.treated)
         return self._keep(cohort, self._fit_core(cohort))
 
-    def fit_partitions(self, data: Any, outcome: str, treatment: str, *, X: Any = None, W: Any = None) -> Self:
+    def fit_partitions(
+        self, data: Any, outcome: str, treatment: str, *, X: Any = None, W: Any = None
+    ) -> Self:
         """Fit a Dask data frame, or a Parquet file or folder, that need not fit in memory.
 
         The other arguments name its columns. The model uses every row, and keeps a sample as its fitted rows.
@@ -83,7 +85,11 @@ class CMGP(IntervalEstimator):
         """With `total_rows`, the cohort is a sample, and the model awaits its passes over all the rows."""
         check_choice("objective", self.objective, _core.Tuning.__members__)
         check_choice("inference", self.inference, _core.Inference.__members__)
-        budget = 0 if self.max_evaluations is None else settings.whole_number("max_evaluations", self.max_evaluations, 1)
+        budget = (
+            0
+            if self.max_evaluations is None
+            else settings.whole_number("max_evaluations", self.max_evaluations, 1)
+        )
         options = _core.Options(
             settings.kernel_name(self.kernel),
             _core.Tuning.__members__[self.objective],
@@ -93,7 +99,9 @@ class CMGP(IntervalEstimator):
             total_rows,
         )
         with settings.progress_reporter(self.progress) as report:
-            return _core.Model.fit(cohort.x, cohort.t, cohort.y, options, self._optimizer(), self._threads, report)
+            return _core.Model.fit(
+                cohort.x, cohort.t, cohort.y, options, self._optimizer(), self._threads, report
+            )
 
     def _optimizer(self) -> Callable[[_core.Objective, np.ndarray], tuple[np.ndarray, list[float]]] | None:
         if isinstance(self.optimizer, str):
@@ -111,7 +119,9 @@ class CMGP(IntervalEstimator):
 
     def _keep(self, cohort: Cohort, model: _core.Model, notes: tuple[str, ...] = ()) -> Self:
         if cause := single_causes(cohort).cause:
-            notes += (f"Some rows have no counterpart in the other arm, so their effects are extrapolated: {cause}.",)
+            notes += (
+                f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",
+            )
             warn(notes[-1])
         summary = model.summary
         self.cohort_, self.model_, self.notes_ = cohort, model, cohort.notes + notes
@@ -122,7 +132,7 @@ class CMGP(IntervalEstimator):
         return self
 
     def effect_table(self, X: Any = None, *, W: Any = None, alpha: float = 0.05) -> pd.DataFrame:
-        """A row per individual: the effect, its interval, both outcomes, P(effect > 0) and an overlap flag."""
+        """For each row: the effect, its interval, both outcomes, P(effect > 0) and an overlap flag."""
         critical_value(alpha)
         x = self._encode(X, W)
         effects = self.model_.effects(x, alpha, self._threads)
@@ -143,7 +153,12 @@ class CMGP(IntervalEstimator):
         return self.model_.effect_draws(x, count, settings.seed_of(self.random_state), self._threads)
 
     def average_effect(
-        self, estimand: str = "ate", subset: Any = None, *, scale: str = "difference", target: str = "population"
+        self,
+        estimand: str = "ate",
+        subset: Any = None,
+        *,
+        scale: str = "difference",
+        target: str = "population",
     ) -> Estimate:
         """The mean effect over the fitted rows ("ate"), the treated ("att") or the controls ("atc").
 
@@ -158,7 +173,7 @@ class CMGP(IntervalEstimator):
             rows = rows & (cohort.t == (estimand == "att"))
         if not rows.any():
             raise InputError(f"The subset holds no {'treated' if estimand == 'att' else 'control'} row")
-        means, covariance = self._group_moments(rows[:, None], target)
+        means, covariance = self.group_moments(rows[:, None], target)
         return Estimate.from_arm_means(
             means,
             covariance,
@@ -173,21 +188,27 @@ class CMGP(IntervalEstimator):
     def contrast(self, subset_a: Any, subset_b: Any, *, target: str = "population") -> Estimate:
         """The mean effect in one subgroup less that in another. Each is a mask of the fitted rows."""
         cohort = self._fitted_cohort()
-        groups = np.column_stack([row_mask(subset_a, cohort, "subset_a"), row_mask(subset_b, cohort, "subset_b")])
-        means, covariance = self._group_moments(groups, target)
+        groups = np.column_stack(
+            [row_mask(subset_a, cohort, "subset_a"), row_mask(subset_b, cohort, "subset_b")]
+        )
+        means, covariance = self.group_moments(groups, target)
         signs = np.array([-1, 1, 1, -1])
         stderr = np.sqrt(max(signs @ covariance @ signs, 0))
-        return Estimate(signs @ means, stderr, "contrast", target=target, n=groups.any(axis=1).sum(), notes=self.notes_)
+        return Estimate(
+            signs @ means, stderr, "contrast", target=target, n=groups.any(axis=1).sum(), notes=self.notes_
+        )
 
     def drivers(self) -> pd.DataFrame:
-        """Each covariate's `share` in the variation of the estimated effects, and the `effect_sd` due to it."""
+        """Each covariate's `share` in the variation of the effects, and the `effect_sd` due to it."""
         return driver_table(self._fitted_cohort(), lambda x: self._potential_outcomes(x) @ [-1, 1])
 
-    def _group_moments(self, groups: np.ndarray, target: str) -> tuple[np.ndarray, np.ndarray]:
+    def group_moments(self, groups: np.ndarray, target: str = "population") -> tuple[np.ndarray, np.ndarray]:
         """For masks (n, k): the moments of the groups' mean control outcomes, and then their treated ones."""
         check_choice("target", target, TARGETS)
+        cohort = self._fitted_cohort()
+        groups = np.column_stack([row_mask(group, cohort, "groups") for group in np.transpose(groups)])
         used = groups.any(axis=1)
-        x = self.cohort_.x if used.all() else self.cohort_.x[used]
+        x = cohort.x if used.all() else cohort.x[used]
         weights = groups[used] / groups.sum(axis=0)
         sums = self.model_.outcome_sums(x, weights, self._threads)
         sampling = sums.sampling_covariance if target == "population" else 0

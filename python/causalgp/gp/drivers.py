@@ -11,7 +11,7 @@ _ROWS = 400
 
 
 def driver_table(cohort: Cohort, effect: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
-    """Jansen's estimate of each covariate's total effect: swap its values between rows, and see the change."""
+    """Jansen's estimate of each covariate's total effect: the change when rows swap its values."""
     rng = np.random.default_rng(0)
     x = cohort.x[rng.choice(len(cohort), min(_ROWS, len(cohort)), replace=False)]
     donors, sources = np.roll(x, 1, axis=0), np.array(cohort.encoding.sources, dtype=object)

@@ -53,7 +53,9 @@ class Objective:
         with self._lock:
             return self._core.evaluate(theta, self._threads)
 
-    def minimize(self, max_evaluations: int = 60, *, precondition: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def minimize(
+        self, max_evaluations: int = 60, *, precondition: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """L-BFGS from `initial_theta`: the best theta, and the value at each evaluation.
 
         `precondition` uses the average information as the metric, as `CMGP.fit` does.

@@ -34,7 +34,7 @@ def group_effects(
     n_profiled = sum(len(groups) for _, groups in splits)
     splits += [(name, split(covariates[name], _SUBGROUP_RANGES)) for name in dict.fromkeys(divided)]
     masks = [*(members for _, groups in splits for _, _, members in groups), np.ones_like(cohort.t), cohort.t]
-    means, covariance = model._group_moments(np.column_stack(masks), "population")
+    means, covariance = model.group_moments(np.column_stack(masks), "population")
     arms = np.arange(len(means)).reshape(2, -1).T  # Where each group's control and treated means are.
 
     def average(position: int, estimand: str = "ate") -> Estimate:
