@@ -23,6 +23,7 @@ struct Minimum {
   bool converged = false;
 };
 
+// Returns `start`, unconverged, if the objective is not finite there.
 Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptions& options = {});
 
 }  // namespace causalgp

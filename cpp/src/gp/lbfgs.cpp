@@ -83,7 +83,7 @@ Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptio
   const auto can_evaluate = [&] { return static_cast<int>(result.history.size()) < options.max_evaluations; };
 
   Evaluation current = evaluate(result.theta, options.precondition);
-  if (!std::isfinite(current.value)) throw InputError("the objective is not finite at the starting point");
+  if (!std::isfinite(current.value)) return result;
   InverseHessian inverse;
   int small_gains = 0;
   for (int iteration = 1; can_evaluate() && !result.converged; ++iteration) {

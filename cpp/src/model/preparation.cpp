@@ -78,8 +78,12 @@ Preparation Preparation::learn(const Table& x, const VectorView& treatment, cons
     p.outcome_centre << y.dot(Vector(1 - arm.array()) / (n - arm.sum())), y.dot(arm / arm.sum());
     const Vector within =
         y.array() - p.outcome_centre[0] * (1 - arm.array()) - p.outcome_centre[1] * arm.array();
-    p.outcome_scale =
-        std::max(root_mean_square(within), 1e-3 * std::abs(p.outcome_centre[1] - p.outcome_centre[0]));
+    p.outcome_scale = root_mean_square(within);
+    // If the arm all but decides the outcome, centring each arm would leave nothing to fit.
+    if (const double gap = std::abs(p.outcome_centre[1] - p.outcome_centre[0]); p.outcome_scale < 1e-6 * gap) {
+      p.outcome_scale = gap;
+      p.outcome_centre.setConstant(p.outcome_centre.mean());
+    }
   }
 
   Vector least = Vector::Constant(x.cols(), HUGE_VAL);
