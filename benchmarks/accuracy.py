@@ -24,7 +24,9 @@ from causalgp.metrics import coverage, root_pehe
 CACHE = Memory(Path(__file__).parents[1] / ".benchmarks/accuracy", verbose=0)
 COMPARED = ("cmgp", "bcf", "causal-forest")
 FIRST_SEED = 9000  # The defaults were chosen on seeds below this.
-TERMS, ADDITIVE, INDEX = (f"propensity+{rest}" for rest in ("terms+additive+effect", "additive+effect+matern52", "index+matern52"))
+TERMS, ADDITIVE, INDEX = (
+    f"propensity+{rest}" for rest in ("terms+additive+effect", "additive+effect+matern52", "index+matern52")
+)
 INGREDIENTS = {
     "The default": {},
     "Tuned on the evidence alone": {"objective": "evidence"},
@@ -54,7 +56,10 @@ def draw(design, replication, n=1000, d=None):
 def score(method, design, replication, n=1000, d=None, **settings):
     data = draw(design, replication, n, d)
     effect, interval = predict(method, data.y, data.t, data.x, data.x[:2000], **settings)
-    return {"error": root_pehe(effect, data.effect[:2000]), "coverage": coverage(*interval, data.effect[:2000])}
+    return {
+        "error": root_pehe(effect, data.effect[:2000]),
+        "coverage": coverage(*interval, data.effect[:2000]),
+    }
 
 
 def table(function, **axes):
@@ -81,7 +86,11 @@ def ingredients_table(_):
     means["ratio"] = means.error / means.error["The default"].reindex(means.index, level="design")
     by_name = means.groupby("name", sort=False)
     worst = by_name.ratio.idxmax().str[1]
-    return by_name.agg(ratio=("ratio", lambda r: np.exp(np.log(r).mean())), worst=("ratio", "max"), coverage=("coverage", "mean")).assign(worst_on=worst)
+    return by_name.agg(
+        ratio=("ratio", lambda r: np.exp(np.log(r).mean())),
+        worst=("ratio", "max"),
+        coverage=("coverage", "mean"),
+    ).assign(worst_on=worst)
 
 
 @CACHE.cache
@@ -90,21 +99,32 @@ def average_intervals(design, replication):
     data, truth = draw(design, replication, n=400), simulate(design, 200_000, 10).effect.mean()
     boosted = HistGradientBoostingRegressor(max_iter=40, max_depth=3, learning_rate=0.2, min_samples_leaf=10)
     results = {}
-    for name, estimator in {"cmgp": cg.CMGP(), "aipw": cg.AIPW(), "aipw-boosted": cg.AIPW(outcome_model=boosted)}.items():
+    for name, estimator in {
+        "cmgp": cg.CMGP(),
+        "aipw": cg.AIPW(),
+        "aipw-boosted": cg.AIPW(outcome_model=boosted),
+    }.items():
         lower, upper = estimator.fit(data.y, data.t, X=data.x).average_effect().interval()
         results |= {f"{name} covers": lower <= truth <= upper, f"{name} width": upper - lower}
     return results
 
 
 def averages_table(_):
-    return table(average_intervals, design=["confounded", "thresholds"], replication=range(200)).groupby("design").mean()
+    return (
+        table(average_intervals, design=["confounded", "thresholds"], replication=range(200))
+        .groupby("design")
+        .mean()
+    )
 
 
 def switch_table(_):
     def at(n, inference, design, replication):
         return score("cmgp", design, replication, n, 25, inference=inference)
 
-    shared = {"inference": ["exact", "approximate"], "design": ["confounded", "thresholds", "smooth", "unrelated_arms"]}
+    shared = {
+        "inference": ["exact", "approximate"],
+        "design": ["confounded", "thresholds", "smooth", "unrelated_arms"],
+    }
     parts = [table(at, n=[n], **shared, replication=range(count)) for n, count in ((2000, 4), (10_000, 1))]
     return pd.concat(parts).groupby(["n", "inference"]).mean()
 
@@ -113,7 +133,10 @@ def acic_table(folder):
     def instance(method, number):
         y, t, x, truth, held_out = acic(folder, number)
         effect, interval = predict(method, y[~held_out], t[~held_out], x[~held_out], x)
-        errors = {name: root_pehe(effect[rows], truth[rows]) for name, rows in (("in", ~held_out), ("out", held_out))}
+        errors = {
+            name: root_pehe(effect[rows], truth[rows])
+            for name, rows in (("in", ~held_out), ("out", held_out))
+        }
         return errors | {"coverage": coverage(*interval, truth)}
 
     return table(instance, method=COMPARED[:1], number=range(10)).groupby("method").mean()
@@ -148,7 +171,16 @@ def psid_table(folder):
 
 
 if __name__ == "__main__":
-    tables = (designs_table, ingredients_table, averages_table, switch_table, acic_table, twins_table, jobs_table, psid_table)
+    tables = (
+        designs_table,
+        ingredients_table,
+        averages_table,
+        switch_table,
+        acic_table,
+        twins_table,
+        jobs_table,
+        psid_table,
+    )
     by_name = {make.__name__.removesuffix("_table"): make for make in tables}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="+", choices=by_name)

@@ -11,7 +11,9 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
@@ -24,4 +26,6 @@ def test_links_lead_to_files(page):
 
 
 def test_the_cpp_example_is_the_program_that_is_built():
-    assert (ROOT / "tests/consumer/example.cpp").read_text("utf-8") in (ROOT / "docs/cpp.md").read_text("utf-8")
+    assert (ROOT / "tests/consumer/example.cpp").read_text("utf-8") in (ROOT / "docs/cpp.md").read_text(
+        "utf-8"
+    )

@@ -119,9 +119,7 @@ class CMGP(IntervalEstimator):
 
     def _keep(self, cohort: Cohort, model: _core.Model, notes: tuple[str, ...] = ()) -> Self:
         if cause := single_causes(cohort).cause:
-            notes += (
-                f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",
-            )
+            notes += (f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",)
             warn(notes[-1])
         summary = model.summary
         self.cohort_, self.model_, self.notes_ = cohort, model, cohort.notes + notes

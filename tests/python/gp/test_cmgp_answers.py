@@ -12,7 +12,9 @@ def root_pehe(model, data):
     return np.sqrt(np.mean((model.effect(data.x) - data.effect) ** 2))
 
 
-@pytest.fixture(scope="module", params=[("thresholds", "exact"), ("smooth", "approximate"), ("binary", "exact")])
+@pytest.fixture(
+    scope="module", params=[("thresholds", "exact"), ("smooth", "approximate"), ("binary", "exact")]
+)
 def fitted(request):
     design, inference = request.param
     data = simulate(design, n=400, seed=3)
@@ -63,7 +65,9 @@ def test_a_remote_row_is_flagged_and_uncertain(fitted):
 def test_many_rows_give_the_same_average_as_few(fitted):
     model, data = fitted
     expected = model.ate_interval(data.x)
-    np.testing.assert_allclose(model.ate_interval(np.tile(data.x, (27, 1))), expected, atol=0.03 * np.ptp(expected))
+    np.testing.assert_allclose(
+        model.ate_interval(np.tile(data.x, (27, 1))), expected, atol=0.03 * np.ptp(expected)
+    )
 
 
 def test_drivers_name_the_covariate_that_modifies_the_effect():

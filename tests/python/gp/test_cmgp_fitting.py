@@ -62,7 +62,9 @@ def awkward_cohorts():
     }
 
 
-@pytest.mark.parametrize("options", [{}, {"kernel": "lmc", "objective": "risk"}, {"inference": "approximate"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"kernel": "lmc", "objective": "risk"}, {"inference": "approximate"}]
+)
 @pytest.mark.parametrize("name", awkward_cohorts())
 def test_awkward_data_give_finite_intervals_around_the_truth(name, options):
     y, t, x = awkward_cohorts()[name]
@@ -114,7 +116,9 @@ def test_sizes_beyond_memory_or_a_limit_are_refused():
 
 def test_ctrl_c_stops_a_fit():
     data, calls = simulate("smooth", n=4000, seed=0), []
-    model = cg.CMGP(kernel="lmc", objective="risk", progress=lambda done: (calls.append(done), _thread.interrupt_main()))
+    model = cg.CMGP(
+        kernel="lmc", objective="risk", progress=lambda done: (calls.append(done), _thread.interrupt_main())
+    )
     with pytest.raises(KeyboardInterrupt):
         model.fit(data.y, data.t, X=data.x)
     assert len(calls) == 1
