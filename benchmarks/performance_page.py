@@ -26,10 +26,11 @@ env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --data FOLDER
 ```
 
 A time is the least of its rounds; long fits run once. "Ratio" is the time over that of the table's first row.
-Where a row gives threads, that count was the faster of one and all; other rows use every core. `FOLDER` holds the
-[published data sets](accuracy.md#published-benchmarks). A peer that is not installed is skipped: grf and MatchIt need
-`Rscript`, and `GPY_PYTHON`, `CAUSALLIB_PYTHON` and `CATENETS_PYTHON` name interpreters for the peers that need older
-packages. [Troubleshooting](troubleshooting.md#a-fit-is-slow) says how to make a fit faster.
+Where a row gives threads, that count was the faster of one and all. `FOLDER` holds the
+[published data sets](accuracy.md#published-benchmarks). A peer that is not installed is skipped. grf and
+MatchIt need `Rscript`. `GPY_PYTHON` (GPy and `cmgp`), `CAUSALLIB_PYTHON` and `CATENETS_PYTHON` name
+interpreters for the peers that need older packages.
+[Troubleshooting](troubleshooting.md#a-fit-is-slow) says how to make a fit faster.
 """
 
 
@@ -80,8 +81,9 @@ def write_page(tables, cpu):
         (flag for flag in ("avx512f", "avx2", "asimd") if flag in cpu.get("flags", ())), "no wide vectors"
     )
     machine = (
-        f"Measured on {cpu.get('brand_raw')}, {cpu.get('count')} logical cores, {vectors}, {platform.system()}, "
-        f"Python {platform.python_version()}; {', '.join(sorted(blas))}; {', '.join(versions)}.\n"
+        f"Measured on {cpu.get('brand_raw')}, {cpu.get('count')} logical cores, {vectors}, "
+        f"{platform.system()}, Python {platform.python_version()}; {', '.join(sorted(blas))}; "
+        f"{', '.join(versions)}.\n"
     )
     parts = [INTRODUCTION, machine, _plot(tables), "## Tables\n", *(_table(*item) for item in tables.items())]
     (DOCS / "performance.md").write_text("\n".join(parts), "utf-8")

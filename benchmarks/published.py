@@ -1,4 +1,4 @@
-"""Reads published benchmarks from a folder of the user's. docs/accuracy.md lists the files and their sources."""
+"""Reads published benchmarks from a folder of the user's. docs/accuracy.md lists the files."""
 
 import numpy as np
 import pandas as pd

@@ -112,9 +112,10 @@ class WeightFit {
     for (Index f = 0; f < basis_.slice(q).size; ++f) {
       const auto start = static_cast<Index>(latents_.size());
       if (own.name() == "terms") {
+        const Vector second = Vector::Unit(2, 1);
         const TermPrior term = term_prior(own, f);
         groups_.push_back(
-            {start, 0, Pair(0, std::log(term.alternative / term.scale)), Pair(0, term.log_odds), 0});
+            {start, 0, std::log(term.alternative / term.scale) * second, term.log_odds * second, 0});
       } else if (columns == nullptr && f == 0) {
         groups_.push_back(graded_group(start, 0, 0, [](double step) {
           Penalty penalty(1);
