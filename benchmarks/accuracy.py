@@ -72,8 +72,8 @@ def table(function, **axes):
 def designs_table(_):
     results = table(score, method=COMPARED, design=[*DESIGNS, "random_surfaces"], replication=range(5))
     means = results.groupby(["design", "method"], sort=False).mean().unstack()
-    means["ratio"] = means["error", "cmgp"] / means["error"][list(COMPARED[1:])].min(axis=1)
-    print(f"Geometric mean ratio: {np.exp(np.log(means['ratio'][list(DESIGNS)]).mean()):.3f}")
+    means["error", "ratio"] = means["error", "cmgp"] / means["error"][list(COMPARED[1:])].min(axis=1)
+    print(f"Geometric mean ratio: {np.exp(np.log(means['error', 'ratio'][list(DESIGNS)]).mean()):.3f}")
     return means
 
 
@@ -110,11 +110,7 @@ def average_intervals(design, replication):
 
 
 def averages_table(_):
-    return (
-        table(average_intervals, design=["confounded", "thresholds"], replication=range(200))
-        .groupby("design")
-        .mean()
-    )
+    return table(average_intervals, design=["confounded"], replication=range(200)).groupby("design").mean()
 
 
 def switch_table(_):
@@ -161,7 +157,7 @@ def jobs_table(folder):
         value = sum(advised.mean() * outcome[rows].mean() for advised, rows in followed if rows.any())
         return {"att error": abs(effect[t == 1].mean() - experiment), "policy risk": 1 - value}
 
-    return table(errors, method=COMPARED, split=range(5)).groupby("method").mean()
+    return table(errors, method=COMPARED, split=range(3)).groupby("method").mean()
 
 
 def psid_table(folder):

@@ -27,6 +27,7 @@ int main(int count, char** arguments) {
   const causalgp::Observations& data = risk.blocks()[0];
   const causalgp::Vector theta = causalgp::minimize(risk, prior.initial_theta()).theta;
   const causalgp::Matrix residuals = causalgp::ExactPosterior(prior, theta, data).leave_one_out();
-  agree = agree && residuals.col(0).isApprox(risk(theta).residual, 1e-6) && prior.assemble(theta, data).rows() == 200;
+  agree = agree && residuals.col(0).isApprox(risk(theta).residual, 1e-6) &&
+          prior.assemble(theta, data).rows() == 200;
   return agree ? 0 : 1;
 }

@@ -55,6 +55,7 @@ class Fit {
     check_rows(x, treatment, y);
     const std::vector<Index> sample = sample_rows(treatment, exact_ ? x.rows() : kPilotRows, random_);
     state_.preparation = Preparation::learn(x, treatment, y, sample);
+    smaller_share_ = std::min(treatment.mean(), 1 - treatment.mean());
     data_ = state_.preparation.observations(x, treatment, y, sample);
     search();
   }
@@ -99,7 +100,7 @@ class Fit {
   bool is_default() const { return options_.kernel == "auto"; }
 
   StructureFactory factory(Observations rows) const {
-    return {std::move(rows), binary(), rows_, state_.preparation.centre.size(), found_};
+    return {std::move(rows), binary(), rows_, smaller_share_, state_.preparation.centre.size(), found_};
   }
 
   // Finds the terms. From here on, a binary outcome's rows hold probit sites.
@@ -185,6 +186,7 @@ class Fit {
   Model::State state_;
   Evidence evidence_;
   Observations& data_ = evidence_.data;
+  double smaller_share_ = 0;
   Selection found_;
 };
 

@@ -80,7 +80,8 @@ Preparation Preparation::learn(const Table& x, const VectorView& treatment, cons
         y.array() - p.outcome_centre[0] * (1 - arm.array()) - p.outcome_centre[1] * arm.array();
     p.outcome_scale = root_mean_square(within);
     // If the arm all but decides the outcome, centring each arm would leave nothing to fit.
-    if (const double gap = std::abs(p.outcome_centre[1] - p.outcome_centre[0]); p.outcome_scale < 1e-6 * gap) {
+    if (const double gap = std::abs(p.outcome_centre[1] - p.outcome_centre[0]);
+        p.outcome_scale < 1e-6 * gap) {
       p.outcome_scale = gap;
       p.outcome_centre.setConstant(p.outcome_centre.mean());
     }

@@ -53,11 +53,12 @@ Regression knot_shifts(const Regression& regression) {
 template <typename Add>
 void for_each_term(const Selection& found, bool for_sampling, const Add& add) {
   constexpr double kOff = 0.01;
-  constexpr double kChargedByEvidence = 0.5;  // Of a term's cost, in nats.
+  // A scale read off the data flatters its term, so the sampler asks this many nats more than the search did.
+  constexpr double kSurcharge = 0.7;
   const auto scale = [](const Regressor& regressor) { return std::abs(regressor.coefficient) + 1e-12; };
   const auto add_chosen = [&](const Regression& chosen) {
     for (const Regressor& r : chosen) {
-      if (!r.term.empty()) add(r.term, r.arms, {scale(r), kOff * scale(r), r.cost - kChargedByEvidence});
+      if (!r.term.empty()) add(r.term, r.arms, {scale(r), kOff * scale(r), r.cost + kSurcharge});
     }
   };
   add_chosen(found.regression);
@@ -65,7 +66,7 @@ void for_each_term(const Selection& found, bool for_sampling, const Add& add) {
   add_chosen(found.rivals);
   for (const Regressor& r : knot_shifts(found.regression)) add(r.term, r.arms, {scale(r)});
   for (const Regressor& r : found.runners_up)
-    add(r.term, r.arms, {kOff * scale(r), scale(r), kChargedByEvidence - r.cost});
+    add(r.term, r.arms, {kOff * scale(r), scale(r), -r.cost - kSurcharge});
 }
 
 }  // namespace
@@ -108,10 +109,12 @@ bool has_component(const std::string& structure, const std::string& component) {
   return std::find(names.begin(), names.end(), component) != names.end();
 }
 
-StructureFactory::StructureFactory(Observations data, bool binary, Index rows, Index choices, Selection terms)
+StructureFactory::StructureFactory(Observations data, bool binary, Index rows, double smaller_share,
+                                   Index choices, Selection terms)
     : data_(std::move(data)),
       binary_(binary),
       rows_(rows),
+      smaller_share_(smaller_share),
       choices_(std::max<Index>(choices, 1)),
       terms_(std::move(terms)),
       columns_(data_.x.cols() - 1) {
@@ -149,11 +152,12 @@ StructureFactory::StructureFactory(Observations data, bool binary, Index rows, I
 Component StructureFactory::additive_component(bool shared, double share) const {
   const auto rows = static_cast<double>(rows_);
   const auto waves = static_cast<Index>(std::clamp(0.8 * std::cbrt(rows), 4.0, 20.0));
-  // The effect's prior is for what the terms missed, which shrinks as rows are added. Where they found strong
-  // modifiers, weaker ones are likely too.
-  const double missable = noise_sd_[1] * std::pow(std::min(1.0, 1000 / rows), 0.35);
-  const double amplitude =
-      shared ? share * outcome_sd_.minCoeff() / 2 : (0.15 * missable) + (std::min(missable, effect_sd_) / 2);
+  // The effect's prior is for what the terms missed, which shrinks as the smaller arm grows. Where they found
+  // strong modifiers, weaker ones are likely too.
+  const double missable = noise_sd_[1] * std::pow(std::min(8.0, 400 / (rows * smaller_share_)), 0.35);
+  const double amplitude = shared
+                               ? share * outcome_sd_.minCoeff() / 2
+                               : ((binary_ ? 0.3 : 0.18) * missable) + (std::min(missable, effect_sd_) / 2);
   // A column that survived screening keeps the prior that it had among all of them.
   const double screened = std::sqrt(static_cast<double>(columns_) / static_cast<double>(choices_));
   const Matrix settings =
@@ -185,7 +189,7 @@ void StructureFactory::add_component(const std::string& name, double share,
     start << std::log(0.4), (slopes_.array() + 1e-9).matrix().normalized();
     components.push_back({Coupling::free(share * 3 * outcome_sd_, 0.9), make_kernel(name, start)});
   } else if (name != "terms" && name != "propensity") {
-    components.push_back({Coupling::free(share * outcome_sd_, 0.95), make_kernel(name, lengths)});
+    components.push_back({Coupling::free(share * outcome_sd_, 0.9), make_kernel(name, lengths)});
   }
 }
 

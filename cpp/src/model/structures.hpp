@@ -21,9 +21,10 @@ bool has_component(const std::string& structure, const std::string& component);
 // What all structures of one fit start from. `data` ends in the propensity column.
 class StructureFactory {
  public:
-  // `rows` is the number that the posterior will see, and `choices` the number of columns before
-  // screening. `terms` serves the component of that name.
-  StructureFactory(Observations data, bool binary, Index rows, Index choices, Selection terms);
+  // `rows` is the number that the posterior will see, `smaller_share` the smaller arm's part of them, and
+  // `choices` the number of columns before screening. `terms` serves the component of that name.
+  StructureFactory(Observations data, bool binary, Index rows, double smaller_share, Index choices,
+                   Selection terms);
 
   // With `for_sampling`, each term may be switched off, and each runner-up on.
   Covariance make(const std::string& structure, bool for_sampling = false) const;
@@ -36,6 +37,7 @@ class StructureFactory {
   Observations data_;
   bool binary_;
   Index rows_;
+  double smaller_share_;
   Index choices_;
   Selection terms_;
   Index columns_;
