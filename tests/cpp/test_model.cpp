@@ -39,7 +39,7 @@ TEST(both_inferences_recover_effects_and_survive_saving) {
     CHECK(std::abs(model.average_effect(cohort.x).mean[0] - effects.effect.mean()) < 1e-10);
     std::string bytes = model.to_bytes();
     CHECK_CLOSE(Model::from_bytes(bytes).effects(cohort.x).upper, effects.upper, 1e-12);
-    bytes[bytes.size() / 2] ^= 1;
+    ++bytes[bytes.size() / 2];
     CHECK_REFUSES(Model::from_bytes(bytes), "damaged");
   }
 }

@@ -100,6 +100,7 @@ void solve_lower(const MatrixView& lower, Op op, MatrixSpan b) {
   });
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a span is a writable view, passed by value.
 void solve_cholesky(const MatrixView& lower, MatrixSpan b) {
   solve_lower(lower, Op::kPlain, b);
   solve_lower(lower, Op::kTransposed, b);

@@ -29,6 +29,7 @@ Tuned tune(const Covariance& prior, const Evidence& evidence, const std::vector<
   const int budget = options.max_evaluations > 0 ? options.max_evaluations : usual_budget;
   std::vector<Evidence> parts;
   std::vector<Observations> data;
+  data.reserve(blocks.size());
   for (const std::vector<Index>& rows : blocks) data.push_back(parts.emplace_back(evidence.take(rows)).data);
   const bool on_risk = options.objective == Tuning::kRisk;
   Objective objective(prior, std::move(data), on_risk ? kRisk : kEvidence);

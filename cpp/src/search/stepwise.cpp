@@ -163,7 +163,9 @@ class Stepwise {
       best = best.cwiseMax(gains);
     });
     Regression result;
-    for (Index k = 0; result.size() < kMost && best.maxCoeff(&k) > kLeastGain; best[k] = kLeastGain) {
+    Index k = 0;
+    while (result.size() < kMost && best.maxCoeff(&k) > kLeastGain) {
+      best[k] = kLeastGain;
       if (!pool_[k / 3].empty()) result.push_back({pool_[k / 3], arms_of(k), coefficient[k], cost_[k]});
     }
     return result;
