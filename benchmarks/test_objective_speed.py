@@ -27,10 +27,10 @@ def test_evidence(benchmark, tmp_path, rows, method):
     group = f"Evidence and its gradient, {rows:,} rows"
     point = {"curve": "Evidence and gradient", "series": method, "rows": rows}
     if method == "GPy":
+        benchmark.group = group
         runs = benchmark.pedantic(
             lambda: [run_gpy("objective", tmp_path, k, x=data.x, t=data.t, y=data.y) for k in THREAD_COUNTS]
         )
-        benchmark.group = group
         benchmark.extra_info.update(min(runs, key=lambda run: run["seconds"]), method=method, **point)
         return
     matrix = np.asfortranarray(np.eye(rows) + 0.5)
