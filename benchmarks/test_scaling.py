@@ -15,6 +15,11 @@ from causalgp.metrics import coverage, root_pehe
 
 DESIGNS = ("confounded", "thresholds", "smooth", "unrelated_arms")
 QUERIES = 20_000
+NAMES = {
+    "causalgp": "causalgp",
+    "EconML": "EconML causal forest",
+    "grf": "grf, 200 trees (a tenth of its default)",
+}
 
 
 def draw(design, rows):
@@ -57,28 +62,26 @@ def fit_grf(design, rows, folder):
     }
 
 
-@pytest.mark.parametrize(
-    ("method", "rows"),
-    [("causalgp", 10**5), ("causalgp", 10**4), ("causalgp", 10**6), ("EconML", 10**5), ("grf", 10**5)],
-)
+@pytest.mark.parametrize("rows", [10**4, 10**5, 10**6])
 @pytest.mark.parametrize("design", DESIGNS)
-def test_fit(benchmark, measure, tmp_path, design, method, rows):
+def test_growth(benchmark, measure, design, rows):
+    command = [sys.executable, __file__, "causalgp", design, rows]
+    point = {"curve": "Default fit", "series": design, "rows": rows}
+    group = f"Default fit as rows grow, `{design}`"
+    benchmark.extra_info.update(measure(group, f"{rows:,} rows", lambda: run_peer(command), 1, **point))
+
+
+@pytest.mark.parametrize("method", NAMES)
+@pytest.mark.parametrize("design", DESIGNS)
+def test_beside_forests(benchmark, measure, tmp_path, design, method):
     def run():
         if method == "grf":
-            return fit_grf(design, rows, tmp_path)
-        return run_peer([sys.executable, __file__, method, design, rows])
+            return fit_grf(design, 10**5, tmp_path)
+        return run_peer([sys.executable, __file__, method, design, 10**5])
 
     if method == "EconML":
         pytest.importorskip("econml")
-    name = {"EconML": "EconML causal forest", "grf": "grf, 200 trees (a tenth of its default)"}.get(
-        method, method
-    )
-    point = {
-        "curve": "Default fit",
-        "series": f"{method}, {design}" if method == "causalgp" else method,
-        "rows": rows,
-    }
-    benchmark.extra_info.update(measure(f"Large fits, `{design}`", f"{name}, {rows:,} rows", run, 1, **point))
+    benchmark.extra_info.update(measure(f"Default fit, `{design}`, 100,000 × 25", NAMES[method], run, 1))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "causalgp/model.hpp"
 #include "kernels/features.hpp"
 #include "linalg/dense.hpp"
 
@@ -47,6 +48,23 @@ Regression knot_shifts(const Regression& regression) {
     }
   }
   return shifts;
+}
+
+// Sharper steps across each threshold's blur, with which rows that the search did not see can narrow it.
+Regression threshold_pieces(const Regression& regression) {
+  Regression pieces;
+  for (const Regressor& regressor : regression) {
+    for (std::size_t i = 0; i < regressor.term.size(); ++i) {
+      const Factor& factor = regressor.term[i];
+      if (factor.width == 0 || factor.width > 0.02) continue;
+      for (const double place : {-0.6, -0.3, 0.0, 0.3, 0.6}) {
+        Regressor& piece = pieces.emplace_back(regressor);
+        piece.term[i] = {factor.column, factor.shape, factor.knot + (place * factor.width),
+                         0.3 * factor.width};
+      }
+    }
+  }
+  return pieces;
 }
 
 // A term's scale is the size of its coefficient.
@@ -208,6 +226,10 @@ Covariance StructureFactory::make(const std::string& structure, bool for_samplin
   if (has_component(structure, "propensity")) add({{columns_}}, Arms::kBoth, {noise_sd_.mean()});
   const bool searched = has_component(structure, "terms");
   if (searched) for_each_term(terms_, for_sampling, add);
+  if (searched && for_sampling && rows_ > kPilotRows) {
+    for (const Regressor& r : threshold_pieces(terms_.regression))
+      add(r.term, r.arms, {(std::abs(r.coefficient) / 2) + 1e-12});
+  }
   std::vector<Component> components;
   for (std::size_t arms = 0; arms < 3; ++arms) {
     if (terms[arms].empty()) continue;
