@@ -30,6 +30,8 @@ Where a row gives threads, that count was the faster of one and all. `FOLDER` ho
 [published data sets](accuracy.md#published-benchmarks). A peer that is not installed is skipped. grf and
 MatchIt need `Rscript`. `GPY_PYTHON` (GPy and `cmgp`), `CAUSALLIB_PYTHON` and `CATENETS_PYTHON` name
 interpreters for the peers that need older packages.
+`-k` chooses what runs, and the other tables are kept. The forests take minutes each at 100,000 rows, so a
+table may lack one.
 [Troubleshooting](troubleshooting.md#a-fit-is-slow) says how to make a fit faster.
 """
 
