@@ -5,8 +5,6 @@ causallib needs pandas 2: set CAUSALLIB_PYTHON to an interpreter that has it.
 """
 
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,13 +12,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from timing import peer_output
 
 import causalgp as cg
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 
 MILLION = 1_000_000
-PEER_MISSING = 77
 INTERCEPTS = {10: -2.56, 27: -1.2}  # By the percentage treated
 HERE = Path(__file__).parent
 
@@ -42,19 +40,9 @@ def time_ours(benchmark, function, rows, method="causalgp"):
 
 def time_peer(benchmark, method, command, table, folder):
     """Run a script that prints its seconds and one result, and return the result."""
-    if shutil.which(command[0]) is None:
-        pytest.skip(f"{command[0]} is not installed")
     table.tofile(folder / "rows.bin")
-
-    def run():
-        arguments = [*command, folder / "rows.bin", str(table.shape[1])]
-        finished = subprocess.run(arguments, capture_output=True, text=True)
-        if finished.returncode == PEER_MISSING:
-            pytest.skip(f"{method} is not installed")
-        assert finished.returncode == 0, finished.stderr
-        return map(float, finished.stdout.split())
-
-    seconds, result = benchmark.pedantic(run, rounds=1)
+    printed = benchmark.pedantic(peer_output, ([*command, folder / "rows.bin", table.shape[1]],), rounds=1)
+    seconds, result = map(float, printed.split())
     benchmark.extra_info.update(method=method, rows=len(table), seconds=seconds)
     return result
 

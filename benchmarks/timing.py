@@ -31,8 +31,8 @@ def at_best_threads(benchmark, group, method, call, rounds, **columns):
     benchmark.extra_info.update(method=method, seconds=seconds[threads], threads=threads, **columns)
 
 
-def run_peer(command, **variables):
-    """What a peer's script prints, as JSON. It exits with PEER_MISSING if its package is absent."""
+def peer_output(command, **variables):
+    """What a peer's script prints. It exits with PEER_MISSING if its package is absent."""
     if shutil.which(command[0]) is None:
         pytest.skip(f"{command[0]} is not installed")
     finished = subprocess.run(
@@ -41,7 +41,12 @@ def run_peer(command, **variables):
     if finished.returncode == PEER_MISSING:
         pytest.skip("the peer is not installed")
     assert finished.returncode == 0, finished.stderr
-    return json.loads(finished.stdout.splitlines()[-1])
+    return finished.stdout
+
+
+def run_peer(command, **variables):
+    """The JSON on the last line of `peer_output`."""
+    return json.loads(peer_output(command, **variables).splitlines()[-1])
 
 
 def run_gpy(task, folder, threads, **arrays):
