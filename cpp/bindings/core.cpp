@@ -59,17 +59,17 @@ void use_capsules(const py::dict& capsules, std::uintptr_t get_threads, std::uin
   use_lapack(std::move(routines));
 }
 
-Model fit(const Table& x, const VectorView& treatment, const VectorView& y, Options options,
+Model fit(const Table& x, const VectorView& treatment, const VectorView& y, Options options, const Roles& roles,
           const py::object& optimizer, int threads, const py::object& progress) {
   if (!optimizer.is_none()) {
     options.optimizer = [&optimizer](Objective& objective, const Vector& start) {
       const py::gil_scoped_acquire acquire;
       const py::object lent = py::cast(objective, py::return_value_policy::reference);
-      auto [theta, history] = optimizer(lent, start).cast<std::pair<Vector, std::vector<double>>>();
-      return Minimum{std::move(theta), std::move(history), true};
+      auto [theta, history, converged] = optimizer(lent, start).cast<std::tuple<Vector, std::vector<double>, bool>>();
+      return Minimum{std::move(theta), std::move(history), converged};
     };
   }
-  return interruptibly(threads, [&] { return Model::fit(x, treatment, y, options); }, progress);
+  return interruptibly(threads, [&] { return Model::fit(x, treatment, y, options, roles); }, progress);
 }
 
 Model from_bytes(const py::bytes& bytes) {
@@ -126,11 +126,26 @@ void bind_values(py::module_& module) {
       .value("auto", Inference::kAuto)
       .value("exact", Inference::kExact)
       .value("approximate", Inference::kApproximate);
+  py::enum_<Measure>(module, "Measure")
+      .value("restricted_mean", Measure::kRestrictedMean)
+      .value("survival", Measure::kSurvival);
   py::class_<Options>(module, "Options")
-      .def(py::init([](std::string kernel, Tuning objective, Inference inference, int max_evaluations,
-                       std::uint64_t seed, Index total_rows) {
-        return Options{std::move(kernel), objective, inference, max_evaluations, seed, {}, total_rows};
-      }));
+      .def(py::init<>())
+      .def_readwrite("kernel", &Options::kernel)
+      .def_readwrite("objective", &Options::objective)
+      .def_readwrite("inference", &Options::inference)
+      .def_readwrite("max_evaluations", &Options::max_evaluations)
+      .def_readwrite("seed", &Options::seed)
+      .def_readwrite("total_rows", &Options::total_rows)
+      .def_readwrite("outcome", &Options::outcome)
+      .def_readwrite("arms", &Options::arms)
+      .def_readwrite("arm_rows", &Options::arm_rows)
+      .def_readwrite("total_clusters", &Options::total_clusters);
+  py::class_<Roles>(module, "Roles").def(py::init<Vector, Vector, Vector, Vector>());
+  py::class_<OutcomeBands>(module, "OutcomeBands")
+      .def_readonly("outcomes", &OutcomeBands::outcomes)
+      .def_readonly("lower", &OutcomeBands::lower)
+      .def_readonly("upper", &OutcomeBands::upper);
   py::class_<Effects>(module, "Effects")
       .def_readwrite("outcomes", &Effects::outcomes)
       .def_readwrite("effect", &Effects::effect)
@@ -153,13 +168,27 @@ void bind_model(py::module_& module) {
   const auto to_bytes = [](const Model& model) { return py::bytes(model.to_bytes()); };
   py::class_<Model>(module, "Model")
       .def_static("fit", &fit)
+      .def_static("pooled", &Model::pooled)
+      .def("at", &Model::at)
+      .def("compare", &Model::compare)
+      .def("shareable", &Model::shareable)
       .def("potential_outcomes", threaded(&Model::potential_outcomes))
-      .def("effects", threaded(&Model::effects))
-      .def("outcome_sums", threaded(&Model::outcome_sums))
-      .def("effect_draws", threaded(&Model::effect_draws))
+      .def("outcome_bands", threaded(&Model::outcome_bands))
+      .def("probability_best", threaded(&Model::probability_best))
+      .def("propensity", threaded(&Model::propensity))
+      .def("absent_arms", threaded(&Model::absent_arms))
       .def("outside_overlap", threaded(&Model::outside_overlap))
+      .def("outcome_sums", threaded(&Model::outcome_sums))
+      .def("averages", threaded(&Model::averages))
+      .def("robust_scores", threaded(&Model::robust_scores))
+      .def("effects", threaded(&Model::effects))
+      .def("effect_draws", threaded(&Model::effect_draws))
+      .def("drivers", threaded(&Model::drivers))
       .def("summarize", threaded(&Model::summarize))
       .def("updated", threaded(&Model::updated))
+      .def("reconditioned", threaded(&Model::reconditioned))
+      .def_property_readonly("needs_pass", &Model::needs_pass)
+      .def_property_readonly("outcome", &Model::outcome)
       .def_property_readonly("is_exact", &Model::is_exact)
       .def_property_readonly("summary", &Model::summary)
       .def("to_bytes", to_bytes)
@@ -179,6 +208,9 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   module.attr("PILOT_ROWS") = kPilotRows;
+  module.attr("DEFAULT_KERNEL") = kDefaultKernel;
+  module.def("pilot_sizes", &pilot_sizes);
+  module.def("draw_ranks", &draw_ranks);
   module.def("use_capsules", &use_capsules);
   bind_objective(module);
   bind_values(module);

@@ -15,6 +15,9 @@ class Random {
   double uniform() { return (static_cast<double>(engine_() >> 12U) + 0.5) * 0x1p-52; }
   std::ptrdiff_t below(std::ptrdiff_t bound) { return static_cast<std::ptrdiff_t>(engine_() % bound); }
 
+  // For a generator of its own.
+  std::uint64_t seed() { return engine_(); }
+
   double normal() {
     const double radius = std::sqrt(-2 * std::log(uniform()));
     return radius * std::cos(6.283185307179586 * uniform());

@@ -32,6 +32,9 @@ class ExactPosterior final : public Posterior {
   Vector variance(const MatrixView& x, const Pair& direction) const override;
   Matrix covariance(const MatrixView& x, const MatrixView& control, const MatrixView& treated) const override;
 
+  // The mean of each row's own latent outcome.
+  Vector fitted() const;
+
   // Each row's outcome less its leave-one-out prediction, and the variance of that, as two columns.
   Matrix leave_one_out() const;
 

@@ -127,6 +127,10 @@ Matrix ExactPosterior::covariance(const MatrixView& x, const MatrixView& control
   return result;
 }
 
+Vector ExactPosterior::fitted() const {
+  return data_.y.array() - (row_noise(data_, prior_.noise(theta_)).array() + jitter_) * alpha_.array();
+}
+
 Matrix ExactPosterior::leave_one_out() const {
   const Index n = data_.rows();
   Matrix result(n, 2);

@@ -4,62 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/feature_kernel.hpp"
 #include "kernels/priors.hpp"
-#include "linalg/dense.hpp"
 
 namespace causalgp {
 namespace {
-
-// Feature f is proportional to exp(θ[groups_[f]]).
-class FeatureKernel : public Kernel {
- public:
-  using Kernel::Kernel;
-
-  ParameterKind kind(Index /*parameter*/) const override { return ParameterKind::kLogWeight; }
-  const Index* feature_groups() const override { return groups_.data(); }
-
-  void evaluate(const MatrixView& a, const MatrixView& b, Tile& tile) const override {
-    tile.value.resize(a.rows(), b.rows());
-    serial::multiply(1, a, Op::kPlain, b, Op::kTransposed, 0, tile.value);
-  }
-
-  Vector diagonal(const MatrixView& a) const override { return a.rowwise().squaredNorm(); }
-
-  Matrix multiply(const MatrixView& a, const MatrixView& b, const MatrixView& weights) const override {
-    Matrix result(a.rows(), weights.cols());
-    serial::multiply(1, a, Op::kPlain, coefficients(b, weights), Op::kPlain, 0, result);
-    return result;
-  }
-
-  void add_gradient(const MatrixView& a, const MatrixView& b, const Tile& /*tile*/, double scale,
-                    const MatrixView& weights, VectorSpan gradient) const override {
-    thread_local Matrix pulled;
-    pulled.resize(a.rows(), a.cols());
-    serial::multiply(2 * scale, weights, Op::kPlain, b, Op::kPlain, 0, pulled);
-    for (Index f = 0; f < a.cols(); ++f) gradient[groups_[f]] += a.col(f).dot(pulled.col(f));
-  }
-
-  Matrix tangent(const MatrixView& a, const MatrixView& b, const VectorView& weights) const override {
-    const Matrix fitted = coefficients(b, weights);
-    Matrix result = Matrix::Zero(a.rows(), groups_.back() + 1);
-    for (Index f = 0; f < a.cols(); ++f) result.col(groups_[f]) += 2 * fitted(f, 0) * a.col(f);
-    return result;
-  }
-
- protected:
-  void require_valid(bool valid) const {
-    if (!valid) throw InputError("the settings of kernel '" + name() + "' are malformed");
-  }
-
-  std::vector<Index> groups_;
-
- private:
-  static Matrix coefficients(const MatrixView& b, const MatrixView& weights) {
-    Matrix result(b.cols(), weights.cols());
-    serial::multiply(1, b, Op::kTransposed, weights, Op::kPlain, 0, result);
-    return result;
-  }
-};
 
 using Array = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign>;
 
@@ -141,7 +90,7 @@ class AdditiveKernel final : public FeatureKernel {
       previous.setOnes(x.rows());
       wave = cosine;
       for (Index k = 1; k <= waves(c); ++k) {
-        features.col(f++) = scale * 1.5 * std::pow(static_cast<double>(k), -1.5) * wave;
+        features.col(f++) = scale * 1.5 / (static_cast<double>(k) * std::sqrt(k)) * wave;
         previous = 2 * cosine * wave - previous;
         previous.swap(wave);
       }
@@ -154,7 +103,7 @@ class AdditiveKernel final : public FeatureKernel {
 };
 
 // A row of settings holds a term's scale and number of factors, each factor's column, shape, knot and width,
-// and last the rest of its TermPrior.
+// and last its bounds, which only "bounded_terms" heeds.
 class TermsKernel final : public FeatureKernel {
  public:
   static constexpr Index kSettings = 4 + (4 * kMaxFactors);
@@ -181,8 +130,13 @@ class TermsKernel final : public FeatureKernel {
 
   Matrix embed(const VectorView& /*theta*/, const MatrixView& x) const override {
     Matrix features(x.rows(), settings().rows());
-    for (Index j = 0; j < features.cols(); ++j)
-      features.col(j) = settings()(j, 0) * term_values(terms_[j], x);
+    const bool bounded = name() == "bounded_terms";
+    for (Index j = 0; j < features.cols(); ++j) {
+      auto values = features.col(j);
+      write_term(terms_[j], x, values);
+      if (bounded) values = values.cwiseMax(settings()(j, kSettings - 2)).cwiseMin(settings()(j, kSettings - 1));
+      values *= settings()(j, 0);
+    }
     return features;
   }
 
@@ -219,6 +173,10 @@ Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, dou
   return settings;
 }
 
+Index additive_waves(const Kernel& additive, Index column) {
+  return static_cast<Index>(additive.settings()(column, AdditiveKernel::kWaves));
+}
+
 bool have_same_features(const Kernel& a, const Kernel& b) {
   return a.name() == "additive" && b.name() == "additive" && a.settings().rows() == b.settings().rows() &&
          a.settings().leftCols(AdditiveKernel::kScale) == b.settings().leftCols(AdditiveKernel::kScale);
@@ -228,14 +186,14 @@ std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix 
   return std::make_shared<TermsKernel>(name, std::move(settings));
 }
 
-Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrior>& priors) {
+Matrix terms_settings(const std::vector<ScaledTerm>& terms) {
   Matrix settings = Matrix::Zero(static_cast<Index>(terms.size()), TermsKernel::kSettings);
   for (Index j = 0; j < settings.rows(); ++j) {
-    settings(j, 0) = priors[j].scale;
-    settings.row(j).tail(2) << priors[j].alternative, priors[j].log_odds;
-    settings(j, 1) = static_cast<double>(terms[j].size());
+    settings(j, 0) = terms[j].scale;
+    settings.row(j).tail(2) << terms[j].lowest, terms[j].highest;
+    settings(j, 1) = static_cast<double>(terms[j].term.size());
     Index at = 2;
-    for (const Factor& factor : terms[j]) {
+    for (const Factor& factor : terms[j].term) {
       settings(j, at++) = static_cast<double>(factor.column);
       settings(j, at++) = static_cast<int>(factor.shape);
       settings(j, at++) = factor.knot;
@@ -243,11 +201,6 @@ Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrio
     }
   }
   return settings;
-}
-
-TermPrior term_prior(const Kernel& terms, Index term) {
-  const auto row = terms.settings().row(term);
-  return {row[0], row[TermsKernel::kSettings - 2], row[TermsKernel::kSettings - 1]};
 }
 
 }  // namespace causalgp

@@ -1,6 +1,7 @@
 // Kernels that are the inner product of a finite set of features.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "causalgp/kernel.hpp"
@@ -16,20 +17,23 @@ std::shared_ptr<const Kernel> make_additive_kernel(const std::string& name, Matr
 // its share.
 Matrix additive_settings(const MatrixView& x, Index waves, double amplitude, double tail);
 
+// A column's features are its line and then this many waves.
+Index additive_waves(const Kernel& additive, Index column);
+
 // Whether both are additive kernels that differ only in their priors.
 bool have_same_features(const Kernel& a, const Kernel& b);
 
 // Σ_j scale_j² term_j(x) term_j(x′), without parameters.
 std::shared_ptr<const Kernel> make_terms_kernel(const std::string& name, Matrix settings);
 
-// A term's scale, and another that a sampler may switch to, with the prior log odds of that one.
-struct TermPrior {
+// Under the name "bounded_terms", a term's values are kept between its bounds before they are scaled.
+struct ScaledTerm {
+  Term term;
   double scale = 1;
-  double alternative = 1;
-  double log_odds = -1000;
+  double lowest = -HUGE_VAL;
+  double highest = HUGE_VAL;
 };
 
-Matrix terms_settings(const std::vector<Term>& terms, const std::vector<TermPrior>& priors);
-TermPrior term_prior(const Kernel& terms, Index term);
+Matrix terms_settings(const std::vector<ScaledTerm>& terms);
 
 }  // namespace causalgp

@@ -40,8 +40,8 @@ inline Term with_factor(Term term, const Factor& factor) {
   return term;
 }
 
-inline Vector term_values(const Term& term, const MatrixView& x) {
-  Vector values = Vector::Ones(x.rows());
+inline void write_term(const Term& term, const MatrixView& x, VectorSpan values) {
+  values.setOnes();
   for (const Factor& factor : term) {
     const auto shifted = x.col(factor.column).array() - factor.knot;
     const auto climbed = (0.5 + shifted * (1 / (factor.width + 1e-200))).max(0.0).min(1.0);
@@ -63,6 +63,11 @@ inline Vector term_values(const Term& term, const MatrixView& x) {
         break;
     }
   }
+}
+
+inline Vector term_values(const Term& term, const MatrixView& x) {
+  Vector values(x.rows());
+  write_term(term, x, values);
   return values;
 }
 

@@ -1,211 +1,191 @@
-// The steps of a fit: prepare, search, tune, condition.
+// The steps of a fit: prepare the rows, fit the score, draft, and take one of the two routes.
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <utility>
 
 #include "causalgp/runtime.hpp"
+#include "exact/covariances.hpp"
+#include "exact/exact_fit.hpp"
 #include "memory.hpp"
-#include "model/members.hpp"
-#include "model/sampling.hpp"
+#include "model/censoring.hpp"
+#include "model/noise_profile.hpp"
+#include "model/recognition.hpp"
 #include "model/state.hpp"
-#include "model/structures.hpp"
-#include "parallel.hpp"
-#include "search/term_search.hpp"
+#include "prior/prior.hpp"
+#include "weights/weight_fit.hpp"
+#include <chrono>
+#include <cstdio>
 
 namespace causalgp {
 namespace {
+void tick(const char* name) { static auto last = std::clock(); static bool on = std::getenv("TICK"); auto now = std::clock(); if (on) std::fprintf(stderr, "%s %.0f; ", name, (now - last) / 1000.0); last = now; }
 
-// The columns of the terms found, and then those most correlated with what the terms leave, in either arm.
-std::vector<Index> most_relevant_columns(const Observations& data, const Regression& terms, Index count) {
-  const Vector residual = (data.y - fitted_values(terms, data.x, data.controls)).cwiseQuotient(data.noise);
-  Vector relevance = Vector::Zero(data.x.cols() - 1);
-  for (Index c = 0; c < relevance.size(); ++c) {
-    for (int arm = 0; arm < 2; ++arm) {
-      const auto column = data.x.col(c).segment(data.start(arm), data.count(arm));
-      const Vector centred = column.array() - column.mean();
-      relevance[c] += std::pow(centred.dot(residual.segment(data.start(arm), centred.size())), 2) /
-                      (centred.squaredNorm() + 1e-9);
-    }
-  }
-  for (const Regressor& regressor : terms) {
-    for (const Factor& factor : regressor.term) relevance[factor.column] = HUGE_VAL;
-  }
-  std::vector<Index> order(relevance.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return relevance[a] > relevance[b]; });
-  order.resize(std::max(count, (relevance.array() == HUGE_VAL).count()));
-  std::sort(order.begin(), order.end());
-  return order;
+constexpr Index kMostRowsForNoise = 8000;
+
+bool goes_exact(const Input& input, const Options& options, const Plan& plan) {
+  const bool can = options.arms == 2 && input.roles.event.size() == 0 && input.roles.cluster.size() == 0;
+  if (options.inference == Inference::kAuto)
+    return can && options.total_rows == 0 && input.rows() <= kMaxAutoExactRows && !plan.whole().has(Part::kTerms);
+  if (options.inference == Inference::kApproximate) return false;
+  if (options.total_rows > 0) throw InputError("exact inference needs all the rows at once, so it takes no total_rows");
+  if (!can) throw InputError("exact inference takes two arms, with no events and no clusters; use inference 'auto'");
+  require_memory(1.2 * static_cast<double>(plan.structures.size()), input.rows());
+  return true;
 }
 
-class Fit {
- public:
-  Fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options)
-      : options_(options),
-        rows_(std::max(x.rows(), options.total_rows)),
-        exact_(
-            options.inference == Inference::kExact ||
-            (options.inference == Inference::kAuto && options.total_rows == 0 && rows_ <= kMaxAutoExactRows)),
-        structures_(parse_structures(options.kernel, exact_)),
-        random_(options.seed) {
-    if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
-    const auto solved = std::count_if(structures_.begin(), structures_.end(), std::not_fn(is_sampled));
-    if (exact_) require_memory(1.2 * static_cast<double>(solved), x.rows());
-    check_rows(x, treatment, y);
-    const std::vector<Index> sample = sample_rows(treatment, exact_ ? x.rows() : kPilotRows, random_);
-    state_.preparation = Preparation::learn(x, treatment, y, sample);
-    smaller_share_ = std::min(treatment.mean(), 1 - treatment.mean());
-    data_ = state_.preparation.observations(x, treatment, y, sample);
-    search();
+// All the rows of each arm, in the model's order.
+std::vector<Index> all_arm_rows(const Input& input, const Options& options, const Preparation& preparation) {
+  std::vector<Index> counts(options.arms);
+  for (Index i = 0; i < input.rows(); ++i) ++counts[input.arm(i)];
+  std::vector<Index> rows(options.arms);
+  for (Index arm = 0; arm < options.arms; ++arm) {
+    const Index stated = options.arm_rows.empty() ? counts[arm] * options.total_rows / input.rows() : options.arm_rows[arm];
+    rows[preparation.arms[arm]] = std::max(counts[arm], stated);
   }
+  return rows;
+}
 
-  Objective objective(const Criterion& criterion) const {
-    if (structures_.size() > 1)
-      throw InputError("an objective takes one structure, such as 'lmc', not an average");
-    return {factory(data_).make(structures_[0]), {data_}, criterion};
-  }
-
-  Model::State run() {
-    const std::vector<std::vector<Index>> blocks = tuning_blocks();
-    const StructureFactory structures = factory(data_.take(all_rows(blocks)));
-    const MemberTask task{structures, blocks, options_, rows_};
-    const bool averaged = structures_.size() > 1;
-    std::vector<FittedMember> members(structures_.size());
-
-    // Sampled members go first, since the others take over the noise profile that they learn.
-    std::vector<std::size_t> solved;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      if (exact_ && !is_sampled(structures_[i])) {
-        solved.push_back(i);
-        continue;
-      }
-      members[i] = fit_by_sampling(structures_[i], evidence_, task,
-                                   is_default() ? &state_.noise_profile : nullptr, averaged);
-    }
-    const auto solve = [&](Index k) {
-      members[solved[k]] = fit_exactly(structures_[solved[k]], evidence_, task, averaged);
-    };
-    if (options_.optimizer) {
-      for (Index k = 0; k < static_cast<Index>(solved.size()); ++k) solve(k);
-    } else {
-      parallel_for(static_cast<Index>(solved.size()), solve);
-    }
-    keep(members, averaged ? weigh(members) : Vector::Ones(1));
-    return std::move(state_);
-  }
-
- private:
-  bool binary() const { return state_.preparation.binary; }
-  bool is_default() const { return options_.kernel == "auto"; }
-
-  StructureFactory factory(Observations rows) const {
-    return {std::move(rows), binary(), rows_, smaller_share_, state_.preparation.centre.size(), found_};
-  }
-
-  // Finds the terms. From here on, a binary outcome's rows hold probit sites.
-  void search() {
-    const Index columns = data_.x.cols() - 1;
-    const auto wants_terms = [](const std::string& structure) { return has_component(structure, "terms"); };
-    if (binary() || std::any_of(structures_.begin(), structures_.end(), wants_terms)) {
-      const int rivals = data_.rows() > 30000 ? 1 : 3;
-      found_ = search_terms(data_, {columns, columns, binary(), kMaxFactors, rivals});
-    }
-    if (binary()) {
-      evidence_.labels = data_.y;
-      evidence_.offset = state_.preparation.outcome_centre[0];
-      found_.regression[0].coefficient -= evidence_.offset;
-      const Vector latent =
-          fitted_values(found_.regression, data_.x, data_.controls).cwiseMax(-2.5).cwiseMin(2.5);
-      set_probit_sites(evidence_.labels, evidence_.offset, latent, Vector::Constant(latent.size(), 0.1),
-                       data_);
-    }
-    constexpr Index kMostColumns = 100;
-    if (is_default() && columns > kMostColumns)
-      keep_columns(most_relevant_columns(data_, found_.regression, kMostColumns));
-  }
-
-  void keep_columns(std::vector<Index> kept) {
-    const auto uses_dropped = [&](const Regressor& regressor) {
-      return std::any_of(regressor.term.begin(), regressor.term.end(), [&](const Factor& factor) {
-        return !std::binary_search(kept.begin(), kept.end(), factor.column);
-      });
-    };
-    for (Regression* terms : {&found_.regression, &found_.rivals, &found_.runners_up}) {
-      terms->erase(std::remove_if(terms->begin(), terms->end(), uses_dropped), terms->end());
-      for (Regressor& regressor : *terms) {
-        for (Factor& factor : regressor.term) {
-          factor.column = std::lower_bound(kept.begin(), kept.end(), factor.column) - kept.begin();
-        }
-      }
-    }
-    state_.preparation.kept = kept;
-    kept.push_back(data_.x.cols() - 1);
-    data_.x = Matrix(data_.x(Eigen::all, kept));
-  }
-
-  // The default's members are cheaper to tune in small blocks, and their average makes up for it.
-  std::vector<std::vector<Index>> tuning_blocks() {
-    return deal_blocks(data_, exact_ ? 4000 : 2000, is_default() ? 500 : 1000, random_);
-  }
-
-  // Those that would hardly count get no weight, so that predictions need not wait for them.
-  Vector weigh(const std::vector<FittedMember>& members) const {
-    Matrix residuals(data_.rows(), static_cast<Index>(members.size()));
-    Vector optimism(residuals.cols());
-    for (Index j = 0; j < residuals.cols(); ++j) {
-      residuals.col(j) = data_.y - members[j].left_out;
-      optimism[j] = members[j].optimism + (has_component(structures_[j], "terms") ? found_.optimism : 0);
-    }
-    Vector weights = averaging_weights(residuals, data_, optimism, binary());
-    weights = (weights.array() > 0.03 * weights.maxCoeff()).select(weights, 0);
-    return weights / weights.sum();
-  }
-
-  void keep(const std::vector<FittedMember>& members, const Vector& weights) {
-    FitSummary& summary = state_.summary;
-    std::vector<Mixture::Member> kept;
-    for (Index j = 0; j < weights.size(); ++j) {
-      if (weights[j] == 0) continue;
-      kept.push_back({weights[j], members[j].posterior});
-      summary.structures.push_back(structures_[j]);
-      summary.weights.push_back(weights[j]);
-      summary.converged = summary.converged && members[j].minimum.converged;
-      summary.jitter = std::max(summary.jitter, members[j].jitter);
-    }
-    if (members.size() == 1) summary.history = members[0].minimum.history;
-    state_.exact = exact_;
-    state_.posterior = Mixture(std::move(kept));
-  }
-
-  const Options& options_;
-  Index rows_;
-  bool exact_;
-  std::vector<std::string> structures_;
-  Random random_;
-  Model::State state_;
-  Evidence evidence_;
-  Observations& data_ = evidence_.data;
-  double smaller_share_ = 0;
-  Selection found_;
+// What both routes start from.
+struct Start {
+  Preparation preparation;
+  Data data;
+  Draft draft;
+  std::vector<Regressor> suspects;
 };
+
+Start start_fit(const Input& input, const Options& options, const Plan& plan, bool exact, bool in_place) {
+  constexpr Index kMostRowsForAllRivals = 30000;
+  if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
+  if (!options.arm_rows.empty() && static_cast<Index>(options.arm_rows.size()) != options.arms)
+    throw InputError("arm_rows needs an entry for each arm");
+  tick("\nbefore");
+  Preparation preparation = Preparation::learn(input, options, in_place);
+  const std::vector<Index> arm_rows = all_arm_rows(input, options, preparation);
+  std::vector<Index> rows = preparation.canonical_order(input);
+  const Responses all = preparation.responses(input, rows);
+  // The kind of outcome is judged on every row, since a sample may miss the few that rule one out.
+  const std::vector<const LikelihoodKind*> kinds = likelihood_kinds(options.outcome, all);
+  if (!exact && input.rows() > kPilotRows) {
+    Data places = Data::plain({}, all.y, {});
+    for (Index arm = 0; arm < options.arms; ++arm) places.ends.push_back((all.arm.array() <= static_cast<double>(arm)).count());
+    std::vector<Index> pilot = places.sample_rows(kPilotRows);
+    for (Index& place : pilot) place = rows[place];
+    rows = std::move(pilot);
+  }
+  Data data = preparation.data(input, rows);
+  const Responses responses = preparation.responses(input, rows);
+  preparation.likelihood = recognise(kinds, all, responses, data);
+  const Likelihood& likelihood = *preparation.likelihood;
+  observe(likelihood, responses, data);
+  tick("prepare");
+
+  FittedScore scored = fit_score(data, arm_rows);
+  tick("score");
+  preparation.score = std::move(scored.score);
+  const Index covariates = data.x.cols();
+  const Structure whole = plan.whole();
+  const auto add_score = [&] {
+    data.x.conservativeResize(Eigen::NoChange, covariates + scored.columns.cols());
+    data.x.rightCols(scored.columns.cols()) = scored.columns;
+  };
+  if (whole.has(Part::kPropensity)) add_score();
+
+  // Without terms, the search only finds where to take the first sites and how noisy the rows are.
+  Findings findings{{levels_only(data)}};
+  if (whole.has(Part::kTerms) || !exact || !likelihood.is_gaussian() || whole.has(Part::kNoise)) {
+    SearchOptions search{covariates, likelihood.is_gaussian() ? 0 : prior::kLinkTermCost};
+    if (whole.has(Part::kTerms) && !exact) search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : prior::knob("rivals", 3);
+    findings = search_terms(data, likelihood, search);
+  }
+  if (!whole.has(Part::kPropensity)) add_score();
+  tick("search");
+  Draft draft = make_draft(data, likelihood, std::move(findings), covariates, arm_rows);
+  return {std::move(preparation), std::move(data), std::move(draft), std::move(scored.suspects)};
+}
+
+// Gives the rows the noise that these latent values leave, and returns whether it is uneven.
+bool learn_noise(Start& start, const std::function<Vector(const Data&)>& latent) {
+  if (!start.preparation.likelihood->is_gaussian()) return false;
+  const Data sample = start.data.sample(kMostRowsForNoise);
+  start.preparation.noise_profile = fit_noise_profile(sample, sample.y.col(0) - sample.offset - latent(sample));
+  start.data.noise = noise_of(start.preparation.noise_profile, start.data);
+  return start.preparation.noise_profile.has_value();
+}
+
+WeightFit fit_weights(Start& start, const Options& options, const Plan& plan) {
+  const Index kChains = prior::knob("chains", 4);
+  const Index kPairs = prior::knob("pairs", 30);
+  const Index kRounds = prior::knob("keep", 6);
+  const Preparation& preparation = start.preparation;
+  const Likelihood& likelihood = *preparation.likelihood;
+  const Draft& draft = start.draft;
+  const WeightRecipe recipe{kChains, kPairs, start.suspects, preparation.score.absences(draft.covariates)};
+  // Clusters start out mattering, so that features do not take their effects first.
+  const double cluster_variance = preparation.clusters > 0 ? draft.noise * draft.noise / 4 : 0;
+  WeightFit fit(make_weight_prior(start.data, likelihood, plan, draft, recipe, options), preparation.likelihood,
+                {draft.problem.dispersion, cluster_variance, cluster_variance / 4}, preparation.clusters, kRounds, options.seed);
+  tick("prior");
+  const bool whole = draft.rows == start.data.rows();
+  fit.warm_up(start.data);
+  tick("warm");
+  const auto latent = [&](const Data& rows) -> Vector { return latent_at(fit.basis(), fit.position(), rows); };
+  if (plan.whole().has(Part::kNoise) && learn_noise(start, latent)) {
+    const Data sample = start.data.sample(kMostRowsForNoise);
+    const Vector squares = sample.weight.cwiseProduct((sample.y.col(0) - sample.offset - latent(sample)).cwiseAbs2());
+    Vector factors(sample.arms());
+    for (Index arm = 0; arm < sample.arms(); ++arm)
+      factors[arm] = (sample.of_arm(arm, squares).cwiseQuotient(sample.of_arm(arm, sample.noise)).sum() + 1e-100) / (sample.of_arm(arm, squares).sum() + 1e-100);
+    fit.restart(factors);
+  }
+  tick("noise");
+  if (whole) {
+    fit.finish(start.data);
+  } else {
+    fit.restart();
+  }
+  tick("finish");
+  if (std::getenv("TICK")) std::fprintf(stderr, "width %ld\n", fit.basis().width());
+  return fit;
+}
 
 }  // namespace
 
-Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options) {
+Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options, const Roles& roles) {
   const Execution execution;
-  Model model(std::make_shared<State>(Fit(x, treatment, y, options).run()));
-  if (model.is_exact() || x.rows() <= kPilotRows || options.total_rows > 0) return model;
-  return model.updated(model.summarize(x, treatment, y));
+  const Input input{x, treatment, y, roles};
+  const Plan plan = Plan::parse(options.kernel);
+  auto state = std::make_shared<State>();
+  state->exact = goes_exact(input, options, plan);
+  Start start = start_fit(input, options, plan, state->exact, false);
+  state->censoring = fit_censoring(start.data, *start.preparation.likelihood);
+  if (state->exact) {
+    if (plan.whole().has(Part::kNoise)) learn_noise(start, [&](const Data& rows) { return start.draft.findings.regression.values(rows); });
+    state->exact_fit = std::make_shared<ExactFit>(start.data, start.preparation.likelihood, plan, start.draft, options);
+    state->fitted = state->exact_fit->fitted();
+  } else {
+    state->weight_fit = std::make_shared<WeightFit>(fit_weights(start, options, plan));
+    state->fitted = state->weight_fit->fitted();
+  }
+  state->preparation = std::move(start.preparation);
+  Model model(std::move(state));
+  while (model.needs_pass() && options.total_rows == 0) model = model.updated(model.summarize(x, treatment, y, roles));
+  return model;
 }
 
-Objective make_objective(const Table& x, const VectorView& treatment, const VectorView& y,
-                         const std::string& kernel, Criterion criterion) {
+Objective make_objective(const Table& x, const VectorView& treatment, const VectorView& y, const std::string& kernel,
+                         Criterion criterion) {
   const Execution execution;
+  const Roles none;
+  const Input input{x, treatment, y, none};
   Options options;
-  options.kernel = kernel;
   options.inference = Inference::kExact;
-  return Fit(x, treatment, y, options).objective(criterion);
+  const Plan plan = Plan::parse(kernel);
+  if (plan.structures.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
+  const Start start = start_fit(input, options, plan, goes_exact(input, options, plan), true);
+  const bool learn_noise = start.preparation.likelihood->is_gaussian();
+  Observations rows = observations_of(start.data, start.draft.problem, learn_noise);
+  Covariance prior = make_covariance(plan.structures[0], rows, start.draft.covariates, start.draft, learn_noise);
+  return {std::move(prior), {std::move(rows)}, criterion};
 }
 
 }  // namespace causalgp

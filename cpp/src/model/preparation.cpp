@@ -2,184 +2,159 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <string>
+#include <utility>
 
-#include "causalgp/model.hpp"
-#include "linalg/dense.hpp"
-#include "normal.hpp"
+#include "belief/belief.hpp"
+#include "model/noise_profile.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
 namespace {
 
-constexpr Index kChunk = 2048;
+// From 0 to 1, or all 0.
+Vector positions_in_range(const VectorView& values) {
+  return (values.array() - values.minCoeff()) / (values.maxCoeff() - values.minCoeff() + 1e-300);
+}
 
-Vector logistic(const Vector& log_odds) { return 1 / (1 + (-log_odds.array()).min(700.0).exp()); }
-
-// Logistic regression with a ridge that grows with the width. z ends in a column of ones.
-Vector fit_log_odds(const Matrix& z, const Vector& arm) {
-  Vector ridge = Vector::Constant(z.cols(), 1 + (static_cast<double>(z.cols()) / 4));
-  ridge.tail(1).setConstant(1e-3);
-  Vector coefficients = Vector::Zero(z.cols());
-  for (int iteration = 0; iteration < 12; ++iteration) {
-    const Vector score = logistic(z * coefficients);
-    Matrix curvature = ridge.asDiagonal();
-    const Vector root = (score.array() * (1 - score.array()) + 0.003).sqrt();
-    add_gram(1, Matrix(root.asDiagonal() * z), Op::kTransposed, curvature);
-    const Vector gradient = z.transpose() * (arm - score) - ridge.cwiseProduct(coefficients);
-    Vector step = gradient;
-    solve_cholesky(jittered_cholesky(std::move(curvature)), step);
-    coefficients += step;
-    if (step.dot(gradient) < 0.01) break;
+// One number for a row's outcome and its other roles, free of their units.
+Vector response_keys(const Input& input) {
+  Vector keys = positions_in_range(input.y);
+  double factor = 1;
+  for (const Vector* role : {&input.roles.event, &input.roles.exposure}) {
+    factor /= -std::sqrt(2.0);
+    if (role->size() > 0) keys += factor * positions_in_range(*role);
   }
-  return coefficients;
-}
-
-double root_mean_square(const Vector& values) {
-  return values.stableNorm() / std::sqrt(static_cast<double>(values.size()));
-}
-
-void require_finite(const Table& x) {
-  const Index bad = x.size() - x.array().isFinite().count();
-  if (bad > 0) throw InputError("x holds " + std::to_string(bad) + " missing or infinite values");
+  return keys;
 }
 
 }  // namespace
 
-void check_rows(const Table& x, const VectorView& treatment, const VectorView& y) {
-  if (treatment.size() != x.rows() || y.size() != x.rows()) {
-    throw InputError("x has " + std::to_string(x.rows()) + " rows, the treatment " +
-                     std::to_string(treatment.size()) + " and the outcome " + std::to_string(y.size()));
+Preparation Preparation::learn(const Input& input, const Options& options, bool in_place) {
+  if (options.arms < 2 || options.arms > kMaxArms) throw InputError("there must be from 2 to " + std::to_string(kMaxArms) + " arms");
+  input.check(options.arms);
+  const Vector& weight = input.roles.weight;
+  Matrix sums = Matrix::Zero(options.arms, 2);
+  for (Index i = 0; i < input.rows(); ++i) {
+    if (weight.size() == 0 || weight[i] > 0) sums.row(input.arm(i)) += Eigen::RowVector2d(1, input.y[i]);
   }
-  if (x.cols() > kMaxColumns) {
-    throw InputError("x has " + std::to_string(x.cols()) + " columns; the limit is " +
-                     std::to_string(kMaxColumns));
-  }
-  require_finite(x);
-  if (!y.allFinite()) throw InputError("the outcome holds a missing or infinite value");
-  if ((treatment.array() != 0 && treatment.array() != 1).any())
-    throw InputError("the treatment must be 0 or 1");
-}
+  if (sums.col(0).minCoeff() < 2) throw InputError("each arm needs at least 2 rows");
+  if (input.y.minCoeff() == input.y.maxCoeff()) throw InputError("the outcome is constant");
 
-Preparation Preparation::learn(const Table& x, const VectorView& treatment, const VectorView& y,
-                               const std::vector<Index>& sample) {
-  const auto n = static_cast<double>(y.size());
-  const double treated = treatment.sum();
-  if (std::min(treated, n - treated) < 2) throw InputError("each arm needs at least 2 rows");
-  if (y.minCoeff() == y.maxCoeff()) throw InputError("the outcome is constant");
   Preparation p;
-  p.binary = (y.array() == 0 || y.array() == 1).all();
-  p.swapped = 2 * treated > n || (2 * treated == n && treatment[0] == 1);
-  const Vector arm = p.swapped ? Vector(1 - treatment.array()) : Vector(treatment);
-  if (p.binary) {
-    p.outcome_centre.setConstant(normal_quantile(y.mean()));
-  } else {
-    p.outcome_centre << y.dot(Vector(1 - arm.array()) / (n - arm.sum())), y.dot(arm / arm.sum());
-    const Vector within =
-        y.array() - p.outcome_centre[0] * (1 - arm.array()) - p.outcome_centre[1] * arm.array();
-    p.outcome_scale = root_mean_square(within);
-    // If the arm all but decides the outcome, centring each arm would leave nothing to fit.
-    if (const double gap = std::abs(p.outcome_centre[1] - p.outcome_centre[0]);
-        p.outcome_scale < 1e-6 * gap) {
-      p.outcome_scale = gap;
-      p.outcome_centre.setConstant(p.outcome_centre.mean());
+  p.arms = index_range(0, options.arms);
+  if (!options.arm_rows.empty() && options.arms == 2) sums.col(0) << static_cast<double>(options.arm_rows[0]), static_cast<double>(options.arm_rows[1]);
+  if (options.arms == 2 && (sums(0, 0) == sums(1, 0) ? sums(1, 1) < sums(0, 1) : sums(1, 0) > sums(0, 0))) p.arms = {1, 0};
+  if (weight.size() > 0) p.weight_unit = weight.maxCoeff() * (weight / weight.maxCoeff()).squaredNorm() / (weight / weight.maxCoeff()).sum();
+  if (const Vector& cluster = input.roles.cluster; cluster.size() > 0) {
+    p.clusters = std::max(options.total_clusters, static_cast<Index>(cluster.maxCoeff()) + 1);
+    for (Index arm = 0; arm < options.arms; ++arm) {
+      const auto own = input.treatment.array() == static_cast<double>(arm);
+      if (own.select(cluster, HUGE_VAL).minCoeff() == own.select(cluster, -1).maxCoeff())
+        throw InputError("each arm needs at least 2 clusters");
     }
   }
-
-  Vector least = Vector::Constant(x.cols(), HUGE_VAL);
-  Vector most = -least;
-  for (Index start = 0; start < x.rows(); start += kChunk) {
-    const auto rows = x.middleRows(start, std::min(kChunk, x.rows() - start));
-    least = least.cwiseMin(rows.colwise().minCoeff().transpose());
-    most = most.cwiseMax(rows.colwise().maxCoeff().transpose());
-  }
-  const Matrix sampled = x(sample, Eigen::all);
-  p.centre.resize(x.cols());
-  p.scale.resize(x.cols());
-  for (Index c = 0; c < x.cols(); ++c) {
-    const auto column = sampled.col(c).array();
-    p.centre[c] = least[c] + ((column - least[c]) / static_cast<double>(column.size())).sum();
-    // A rare category's SD is tiny, and would make its few rows look remote: half its range is used instead.
-    const bool two_valued = (column == least[c] || column == most[c]).all();
-    p.scale[c] = two_valued ? (most[c] - least[c]) / 2 : root_mean_square(column - p.centre[c]);
-    if (p.scale[c] == 0) p.scale[c] = least[c] == 0 ? 1 : std::abs(least[c]);
-  }
-  p.lowest = (least - p.centre).cwiseQuotient(p.scale);
-  p.highest = (most - p.centre).cwiseQuotient(p.scale);
-  p.kept.resize(x.cols());
-  std::iota(p.kept.begin(), p.kept.end(), 0);
-
-  const Matrix z = p.standardised(sampled);
-  const Vector sampled_arm = arm(sample);
-  const auto thinned = Eigen::seq(0, z.rows() - 1, 1 + (z.rows() / 25000));
-  p.log_odds = fit_log_odds(z(thinned, Eigen::all), sampled_arm(thinned));
-  const Vector fitted = z * p.log_odds;
-  const double typical = std::log(sampled_arm.mean() / (1 - sampled_arm.mean()));
-  p.support << typical - std::log(50.0), typical + std::log(50.0);
-  for (const double level : {0.0, 1.0}) {
-    const auto own = sampled_arm.array() == level;
-    p.support[0] = std::max(p.support[0], own.select(fitted, HUGE_VAL).minCoeff() - 1e-6);
-    p.support[1] = std::min(p.support[1], own.select(fitted, -HUGE_VAL).maxCoeff() + 1e-6);
-  }
+  // A slight lean to the arm breaks the ties of columns that are alike in the outcome.
+  constexpr double kLean = 0.0123;
+  Vector guide = response_keys(input);
+  const double lean = kLean * std::sqrt((guide.array() - guide.mean()).square().mean());
+  for (Index i = 0; i < input.rows(); ++i) guide[i] += lean * static_cast<double>(p.arms[input.arm(i)]);
+  p.units = Units::learn(input.x, in_place ? Vector::Zero(input.rows()) : guide);
   return p;
 }
 
-void Preparation::check(const Table& x) const {
-  if (x.cols() != centre.size()) {
-    throw InputError("x has " + std::to_string(x.cols()) + " columns; the model was fitted on " +
-                     std::to_string(centre.size()));
-  }
-  require_finite(x);
+void Preparation::check(const Input& input) const {
+  units.check(input.x.topRows(0));
+  input.check(arm_count());
+  if (input.rows() == 0) return;
+  const Vector& cluster = input.roles.cluster;
+  if ((clusters > 0) != (cluster.size() > 0) || (clusters > 0 && cluster.maxCoeff() >= static_cast<double>(clusters)))
+    throw InputError("the rows must name clusters just if the fitted ones did, and among the same");
+  const LikelihoodKind& kind = likelihood->kind();
+  if (kind.suits({input.y, input.roles.event, input.roles.exposure, {}, {}, arm_count()}) == LikelihoodKind::Suit::kRefused)
+    throw InputError(std::string("the fitted outcome was '") + kind.outcome + "', which needs " + kind.needs);
 }
 
-// With a last column of ones. The clamp keeps the cubes and distances of a wild value finite.
-Matrix Preparation::standardised(const Table& x) const {
-  Matrix z(x.rows(), x.cols() + 1);
-  for (Index c = 0; c < x.cols(); ++c)
-    z.col(c) = ((x.col(c).array() - centre[c]) / scale[c]).max(-1e6).min(1e6);
-  z.rightCols(1).setOnes();
+Matrix Preparation::covariates(const Table& x, Matrix* log_odds) const {
+  Matrix z = units.standardised(x, score.columns());
+  if (score.columns() == 0) return z;
+  Matrix odds = score.log_odds(z.leftCols(units.columns()));
+  z.rightCols(score.columns()) = score.columns_of(odds);
+  if (log_odds != nullptr) *log_odds = std::move(odds);
   return z;
 }
 
-Matrix Preparation::covariates(const Table& x) const {
-  // A table with no columns gets one of zeros.
-  const auto count = static_cast<Index>(kept.size());
-  Matrix result = Matrix::Zero(x.rows(), std::max<Index>(count, 1) + 1);
-  parallel_chunks(x.rows(), kChunk, [&](Index start, Index size) {
-    const Matrix z = standardised(x.middleRows(start, size));
-    result.block(start, 0, size, count) = z(Eigen::all, kept);
-    result.rightCols(1).middleRows(start, size) = 2 * logistic(z * log_odds).array() - 1;
+void Preparation::sort_by_arm(const Input& input, std::vector<Index>& rows) const {
+  std::vector<std::vector<Index>> by_arm(arms.size());
+  for (const Index row : rows) by_arm[arms[input.arm(row)]].push_back(row);
+  rows.clear();
+  for (const std::vector<Index>& own : by_arm) rows.insert(rows.end(), own.begin(), own.end());
+}
+
+std::vector<Index> Preparation::canonical_order(const Input& input) const {
+  Vector keys = response_keys(input);
+  parallel_chunks(input.rows(), kMarginalRows, [&](Index start, Index size) {
+    keys.segment(start, size) += row_keys(units.standardised(input.x.middleRows(start, size)));
   });
+  for (Index i = 0; i < input.rows(); ++i) keys[i] += std::sqrt(3.0) * static_cast<double>(arms[input.arm(i)]);
+  if (const Vector& weight = input.roles.weight; weight.size() > 0) keys += std::sqrt(5.0) / weight_unit * weight;
+  if (clusters > 0) keys += 1e-6 * positions_in_range(input.roles.cluster);
+  std::vector<Index> order = shuffled_by_key(keys);
+  sort_by_arm(input, order);
+  return order;
+}
+
+Responses Preparation::responses(const Input& input, const std::vector<Index>& rows) const {
+  const auto chosen = [&](const Vector& role) { return role.size() > 0 ? Vector(role(rows)) : Vector(); };
+  Responses result{input.y(rows), chosen(input.roles.event), chosen(input.roles.exposure),
+                   role_values(input.roles.weight, rows, weight_unit) / weight_unit, input.treatment(rows), arm_count()};
+  for (double& arm : result.arm) arm = static_cast<double>(arms[static_cast<Index>(arm)]);
   return result;
 }
 
-Vector Preparation::outside_overlap(const Table& x) const {
-  constexpr double kMargin = 0.5;
-  Vector flags(x.rows());
-  parallel_chunks(x.rows(), kChunk, [&](Index start, Index size) {
-    const Matrix z = standardised(x.middleRows(start, size));
-    const Vector odds = z * log_odds;
-    for (Index i = 0; i < size; ++i) {
-      const auto row = z.row(i).head(x.cols()).transpose().array();
-      const bool remote = (row < lowest.array() - kMargin || row > highest.array() + kMargin).any();
-      flags[start + i] = remote || odds[i] < support[0] || odds[i] > support[1] ? 1 : 0;
-    }
+Data Preparation::data(const Input& input, const std::vector<Index>& rows, Matrix* log_odds) const {
+  const auto count = static_cast<Index>(rows.size());
+  const Responses own = responses(input, rows);
+  Data result = Data::plain(Matrix(count, units.columns() + score.columns()), own.y, {});
+  result.weight = own.weight;
+  for (Index arm = 0; arm < arm_count(); ++arm) result.ends.push_back((own.arm.array() <= static_cast<double>(arm)).count());
+  for (Index i = 0; i < count && clusters > 0; ++i) result.cluster.push_back(static_cast<Index>(input.roles.cluster[rows[i]]));
+  if (log_odds != nullptr) log_odds->resize(count, arm_count());
+  parallel_chunks(count, kMarginalRows, [&](Index start, Index size) {
+    Matrix raw(size, input.x.cols());
+    for (Index i = 0; i < size; ++i) raw.row(i) = input.x.row(rows[start + i]);
+    Matrix odds;
+    result.x.middleRows(start, size) = covariates(raw, &odds);
+    if (log_odds != nullptr) log_odds->middleRows(start, size) = odds;
   });
-  return flags;
+  if (likelihood) observe(*likelihood, own, result);
+  result.noise = noise_of(noise_profile, result);
+  return result;
 }
 
-Observations Preparation::observations(const Table& x, const VectorView& treatment, const VectorView& y,
-                                       std::vector<Index> rows) const {
-  const auto in_arm_0 = [&](Index i) { return (treatment[i] == 1) == swapped; };
-  const Index controls = std::stable_partition(rows.begin(), rows.end(), in_arm_0) - rows.begin();
-  Observations data{covariates(Matrix(x(rows, Eigen::all))), y(rows),
-                    Vector::Ones(static_cast<Index>(rows.size())), controls};
-  for (int arm = 0; arm < 2 && !binary; ++arm) {
-    auto own = data.y.segment(data.start(arm), data.count(arm)).array();
-    own = (own - outcome_centre[arm]) / outcome_scale;
+void observe(const Likelihood& likelihood, const Responses& responses, Data& data) {
+  likelihood.fill_cells(responses, data);
+  for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, data.offset).setConstant(likelihood.offset(arm));
+}
+
+std::vector<Index> shuffled_by_key(const Vector& keys) {
+  std::vector<std::pair<double, Index>> sorted(keys.size());
+  for (Index i = 0; i < keys.size(); ++i) sorted[i] = {keys[i], i};
+  std::sort(sorted.begin(), sorted.end());
+  Random random(0);
+  std::vector<Index> order(keys.size());
+  for (Index i = 0; i < keys.size(); ++i) {
+    order[i] = sorted[i].second;
+    std::swap(order[i], order[random.below(i + 1)]);
   }
-  return data;
+  return order;
+}
+
+Vector row_keys(const MatrixView& z) {
+  Random random(1);
+  Vector keys = Vector::Zero(z.rows());
+  for (Index c = 0; c < z.cols(); ++c) keys += (1 + random.uniform()) * z.col(c);
+  return keys;
 }
 
 }  // namespace causalgp

@@ -1,46 +1,53 @@
-// The map from a caller's units and labels to the model's, so that results depend on neither.
+// The map from a caller's rows to the model's, so that results depend on neither units, labels nor order.
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "causalgp/covariance.hpp"
+#include "data/input.hpp"
+#include "data/units.hpp"
+#include "likelihood/likelihood.hpp"
+#include "model/score.hpp"
 
 namespace causalgp {
 
-// Throws unless the sizes agree, the values are finite and the treatment is 0 or 1.
-void check_rows(const Table& x, const VectorView& treatment, const VectorView& y);
-
-// The model's columns are the kept ones, standardised, and then the propensity score. Its arm 0 is the
-// larger.
 struct Preparation {
-  bool binary = false;
-  bool swapped = false;  // The caller's treated are arm 0.
-  Vector centre;
-  Vector scale;
-  Vector lowest;  // Standardised.
-  Vector highest;
-  Vector log_odds;  // The propensity's coefficients, with the intercept last.
-  Pair support;     // The log odds between which both arms are present.
-  std::vector<Index> kept;
-  Pair outcome_centre;  // For a binary outcome, on the probit scale.
-  double outcome_scale = 1;
+  Units units;
+  std::vector<Index> arms;  // The model's for each of the caller's. Of two, the larger comes first.
+  double weight_unit = 1;   // In it, sampling weights add up to the effective number of rows.
+  Index clusters = 0;
+  std::shared_ptr<const Likelihood> likelihood;
+  Score score;
+  std::optional<Regression> noise_profile;
 
-  // Learns the units from all the rows, and the propensity from those in `sample`.
-  static Preparation learn(const Table& x, const VectorView& treatment, const VectorView& y,
-                           const std::vector<Index>& sample);
+  // All but the likelihood, the score and the noise. `in_place` leaves the columns' signs and order alone.
+  static Preparation learn(const Input& input, const Options& options, bool in_place);
 
-  // Throws unless x is finite and has the fitted columns.
-  void check(const Table& x) const;
+  Index arm_count() const { return static_cast<Index>(arms.size()); }
 
-  Matrix covariates(const Table& x) const;
-  Vector outside_overlap(const Table& x) const;
+  // Throws unless these rows have the roles that the fitted ones had, and outcomes of their kind.
+  void check(const Input& input) const;
 
-  // The given rows, sorted by arm. A binary outcome stays 0 or 1.
-  Observations observations(const Table& x, const VectorView& treatment, const VectorView& y,
-                            std::vector<Index> rows) const;
+  // The model's columns, on the calling thread. `log_odds`, unless null, receives the score's.
+  Matrix covariates(const Table& x, Matrix* log_odds = nullptr) const;
 
- private:
-  Matrix standardised(const Table& x) const;
+  // Sorts the given rows by arm, and otherwise keeps their order.
+  void sort_by_arm(const Input& input, std::vector<Index>& rows) const;
+
+  // All the rows, sorted by arm, and within it shuffled by their contents alone.
+  std::vector<Index> canonical_order(const Input& input) const;
+
+  // For rows that are sorted by arm. Without a likelihood there are no cells, and without a score no columns of it.
+  Responses responses(const Input& input, const std::vector<Index>& rows) const;
+  Data data(const Input& input, const std::vector<Index>& rows, Matrix* log_odds = nullptr) const;
 };
+
+// Gives the rows the cells and offsets of a likelihood.
+void observe(const Likelihood& likelihood, const Responses& responses, Data& data);
+
+// Positions in order of these keys, then shuffled. Equal rows have equal keys, so their order cannot matter.
+std::vector<Index> shuffled_by_key(const Vector& keys);
+
+// A key for each standardised row, which different rows all but never share.
+Vector row_keys(const MatrixView& z);
 
 }  // namespace causalgp

@@ -1,19 +1,24 @@
 // Everything that a fitted Model holds.
 #pragma once
 
-#include "causalgp/model.hpp"
-#include "model/averaging.hpp"
+#include "belief/fitted.hpp"
 #include "model/preparation.hpp"
-#include "search/regression.hpp"
 
 namespace causalgp {
 
+class ExactFit;
+class WeightFit;
+
 struct Model::State {
   Preparation preparation;
-  Regression noise_profile;
-  FitSummary summary;
-  bool exact = true;  // If not, the only member is an ApproximatePosterior.
-  Mixture posterior;
+  std::optional<Regression> censoring;
+  Fitted fitted;
+  bool exact = false;
+  bool corrects_averages = true;  // Those of version-1 files were the means of their effects.
+
+  // One of these can take the fit further. They are not saved.
+  std::shared_ptr<const ExactFit> exact_fit;
+  std::shared_ptr<const WeightFit> weight_fit;
 };
 
 }  // namespace causalgp

@@ -1,40 +1,62 @@
-// A regression on a few terms, each acting in one arm or in both.
+// A regression on a few terms, each acting along one direction in the space of the arms.
 #pragma once
 
 #include <vector>
 
-#include "causalgp/covariance.hpp"
+#include "data/data.hpp"
 #include "kernels/term.hpp"
 
 namespace causalgp {
 
-enum class Arms { kControl, kTreated, kBoth };
+// Direction 0 is shared by all the arms, and direction 1 + a is arm a's own.
+inline constexpr Index kShared = 0;
+inline Index own_direction(Index arm) { return 1 + arm; }
 
-inline bool acts_in(Arms arms, int arm) { return arms == Arms::kBoth || static_cast<int>(arms) == arm; }
+// Those, as columns; with several arms, then one that all but the first share.
+inline Matrix plain_directions(Index arms) {
+  if (arms == 1) return Matrix::Ones(1, 1);
+  Matrix directions = Matrix::Ones(arms, arms > 2 ? arms + 2 : arms + 1);
+  directions.middleCols(1, arms).setIdentity();
+  if (arms > 2) directions(0, arms + 1) = 0;
+  return directions;
+}
 
 struct Regressor {
   Term term;
-  Arms arms = Arms::kBoth;
+  Index direction = kShared;
   double coefficient = 0;
   double cost = 0;  // The nats that a search asked of it.
+
+  bool is_same(const Regressor& other) const { return direction == other.direction && term == other.term; }
 };
 
-using Regression = std::vector<Regressor>;
+struct Regression {
+  Matrix directions;
+  Matrix baseline;  // arms x periods: what is added in each period.
+  std::vector<Regressor> regressors;
 
-// A regressor's values, without its coefficient, at rows whose first `controls` are controls.
-inline Vector regressor_values(const Regressor& regressor, const MatrixView& x, Index controls) {
-  Vector values = term_values(regressor.term, x);
-  if (!acts_in(regressor.arms, 0)) values.head(controls).setZero();
-  if (!acts_in(regressor.arms, 1)) values.tail(x.rows() - controls).setZero();
-  return values;
-}
-
-inline Vector fitted_values(const Regression& regression, const MatrixView& x, Index controls) {
-  Vector sum = Vector::Zero(x.rows());
-  for (const Regressor& regressor : regression) {
-    sum += regressor.coefficient * regressor_values(regressor, x, controls);
+  // Without the baseline.
+  Vector values(const MatrixView& x, Index arm) const {
+    Vector sum = Vector::Zero(x.rows());
+    for (const Regressor& regressor : regressors) {
+      const double loading = regressor.coefficient * directions(arm, regressor.direction);
+      if (loading != 0) sum += loading * term_values(regressor.term, x);
+    }
+    return sum;
   }
-  return sum;
-}
+
+  Vector values(const Data& data) const {
+    Vector all(data.rows());
+    for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, all) = values(data.of_arm(arm, data.x), arm);
+    return all;
+  }
+
+  // rows x periods, from `values`.
+  Matrix with_baseline(const Data& data, const Vector& values) const {
+    Matrix all = values.replicate(1, baseline.cols());
+    for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, all).rowwise() += baseline.row(arm);
+    return all;
+  }
+};
 
 }  // namespace causalgp

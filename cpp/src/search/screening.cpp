@@ -11,9 +11,11 @@ namespace {
 
 // Near the quantiles, each midway between two distinct values.
 std::vector<double> bin_edges(const VectorView& column, Index bins) {
-  const Index stride = (column.size() + 8191) / 8192;
+  constexpr Index kMostSorted = 2048;
+  const Index stride = (column.size() + kMostSorted - 1) / kMostSorted;
   std::vector<double> sorted;
   for (Index i = 0; i < column.size(); i += stride) sorted.push_back(column[i]);
+  sorted.insert(sorted.end(), {column.minCoeff(), column.maxCoeff()});  // So that a rare category is seen.
   std::sort(sorted.begin(), sorted.end());
   const auto count = static_cast<Index>(sorted.size());
   std::vector<double> edges;
@@ -48,20 +50,24 @@ double gain_of(double score, double spread, double size) {
 
 }  // namespace
 
-Screen::Screen(const Observations& data, Index columns)
+Screen::Screen(const Data& data)
     : data_(data),
-      columns_(columns),
-      edges_(columns),
-      centres_(Matrix::Zero(kBins, columns)),
-      bins_(data.rows() * columns) {
-  parallel_chunks(columns, 16, [&](Index first, Index size) {
+      columns_(data.x.cols()),
+      edges_(columns_),
+      centres_(Matrix::Zero(kBins, columns_)),
+      bins_(data.rows() * columns_) {
+  parallel_chunks(columns_, 8, [&](Index first, Index size) {
     for (Index c = first; c < first + size; ++c) {
       const std::vector<double>& edges = edges_[c] = bin_edges(data.x.col(c), kBins);
+      std::array<double, 32> padded{};
+      padded.fill(HUGE_VAL);
+      std::copy(edges.begin(), edges.end(), padded.begin());
       Vector counts = Vector::Zero(kBins);
       for (Index i = 0; i < data.rows(); ++i) {
         const double value = data.x(i, c);
-        const auto bin = std::count_if(edges.begin(), edges.end(), [&](double edge) { return edge < value; });
-        bins_[(i * columns) + c] = static_cast<std::uint8_t>(bin);
+        Index bin = 0;  // By bisection, without branches.
+        for (Index step = 16; step > 0; step /= 2) bin += step * static_cast<Index>(padded[bin + step - 1] < value);
+        bins_[(i * columns_) + c] = static_cast<std::uint8_t>(bin);
         centres_(bin, c) += value;
         ++counts[bin];
       }
@@ -76,23 +82,32 @@ Factor Screen::simplest(Index column) const {
 }
 
 // Each column's best line, step and hinge. A gain allows for the parent, and a hinge's for the line too.
-std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Vector& residual,
+std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& directions, const Vector& residual,
                                              const Vector& weight) const {
   constexpr double kFewestRows = 5;
   constexpr double kKnotHandicap = 1.5;
   const Vector values = term_values(parent, data_.x);
-  std::array<std::vector<Eigen::Array4f>, 3> histograms;
-  histograms.fill(std::vector<Eigen::Array4f>(columns_ * kBins, Eigen::Array4f::Zero()));
-  for (Index i = 0; i < data_.rows(); ++i) {
-    if (values[i] == 0) continue;
-    const double weighted = weight[i] * values[i];
-    const Eigen::Array4f entry =
-        Eigen::Array4d(weighted * residual[i], weighted * values[i], 1, 0).cast<float>();
-    Eigen::Array4f* histogram = histograms[i < data_.controls ? 0 : 1].data();
-    const std::uint8_t* row = &bins_[i * columns_];
-    for (Index c = 0; c < columns_; ++c) histogram[(c * kBins) + row[c]] += entry;
+  // Each arm's, and then each direction's.
+  thread_local Eigen::Array4Xf sums;
+  const Index cells = columns_ * kBins;
+  sums.setZero(4, (data_.arms() + directions.cols()) * cells);
+  for (Index arm = 0; arm < data_.arms(); ++arm) {
+    auto* histogram = reinterpret_cast<Eigen::Array4f*>(&sums(0, arm * cells));
+    for (Index i = data_.start(arm); i < data_.ends[arm]; ++i) {
+      if (values[i] == 0) continue;
+      const double weighted = weight[i] * values[i];
+      const Eigen::Array4f entry =
+          Eigen::Array4d(weighted * residual[i], weighted * values[i], 1, 0).cast<float>();
+      const std::uint8_t* row = &bins_[i * columns_];
+      for (Index c = 0, columns = columns_; c < columns; ++c) histogram[(c * kBins) + row[c]] += entry;
+    }
+    for (Index d = 0; d < directions.cols(); ++d) {
+      const auto loading = static_cast<float>(directions(arm, d));
+      if (loading == 0) continue;
+      sums.middleCols((data_.arms() + d) * cells, cells) +=
+          sums.middleCols(arm * cells, cells).colwise() * Eigen::Array4f(loading, loading * loading, 1, 0);
+    }
   }
-  for (Index j = 0; j < columns_ * kBins; ++j) histograms[2][j] = histograms[0][j] + histograms[1][j];
 
   std::vector<Proposal> proposals(3 * columns_);
   for (Index c = 0; c < columns_; ++c) {
@@ -101,9 +116,10 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Vector& r
       if (gain > best.gain) best = {gain, {c, shape, knot}};
     };
     const auto edges = static_cast<Index>(edges_[c].size());
-    for (const std::vector<Eigen::Array4f>& histogram : histograms) {
+    for (Index d = 0; d < directions.cols(); ++d) {
+      const auto histogram = sums.middleCols(((data_.arms() + d) * cells) + (c * kBins), kBins);
       Sums all;
-      for (Index b = 0; b <= edges; ++b) all.add(histogram[(c * kBins) + b], centres_(b, c));
+      for (Index b = 0; b <= edges; ++b) all.add(histogram.col(b), centres_(b, c));
       if (all.rows < 2 * kFewestRows || all.p <= 0) continue;
       const double mean = all.px / all.p;
       const double level = all.r / all.p;
@@ -113,7 +129,7 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Vector& r
       if (bends) offer(0, gain_of(line_score, line_spread, all.pxx), Factor::Shape::kLine, 0);
       Sums low;
       for (Index b = 0; b < edges; ++b) {
-        low.add(histogram[(c * kBins) + b], centres_(b, c));
+        low.add(histogram.col(b), centres_(b, c));
         if (std::min(low.rows, all.rows - low.rows) < kFewestRows) continue;
         const double k = edges_[c][b];
         const double step = gain_of(low.r - (level * low.p), low.p * (1 - (low.p / all.p)), all.p);
@@ -132,13 +148,13 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Vector& r
   return proposals;
 }
 
-std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Vector& residual,
+std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Matrix& directions, const Vector& residual,
                                   const Vector& weight) const {
   constexpr int kProposals = 48;
   constexpr double kFactorHandicap = 2;
   std::vector<std::vector<Proposal>> by_parent(parents.size());
   parallel_for(static_cast<Index>(parents.size()),
-               [&](Index i) { by_parent[i] = extend(parents[i], residual, weight); });
+               [&](Index i) { by_parent[i] = extend(parents[i], directions, residual, weight); });
   std::vector<Proposal> ranked;
   for (std::size_t i = 0; i < parents.size(); ++i) {
     for (const Proposal& proposal : by_parent[i]) {

@@ -10,16 +10,15 @@ namespace causalgp {
 
 class Screen {
  public:
-  // Bins the first `columns` columns.
-  Screen(const Observations& data, Index columns);
+  explicit Screen(const Data& data);
 
   bool is_binary(Index column) const { return edges_[column].size() < 2; }
 
   // The simplest factor of a column: its line, or the step between its two values.
   Factor simplest(Index column) const;
 
-  // The most promising extensions of the parents. Rows count by `weight`, the inverse of their variance.
-  std::vector<Term> propose(const std::vector<Term>& parents, const Vector& residual,
+  // The most promising extensions of the parents, along any of the directions. Rows count by `weight`, the inverse of their variance.
+  std::vector<Term> propose(const std::vector<Term>& parents, const Matrix& directions, const Vector& residual,
                             const Vector& weight) const;
 
  private:
@@ -30,9 +29,9 @@ class Screen {
     Factor factor;
     std::size_t parent = 0;
   };
-  std::vector<Proposal> extend(const Term& parent, const Vector& residual, const Vector& weight) const;
+  std::vector<Proposal> extend(const Term& parent, const Matrix& directions, const Vector& residual, const Vector& weight) const;
 
-  const Observations& data_;
+  const Data& data_;
   Index columns_;
   std::vector<std::vector<double>> edges_;
   Matrix centres_;                  // kBins x columns: the mean of each bin.

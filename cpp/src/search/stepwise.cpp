@@ -1,11 +1,11 @@
 #include "search/stepwise.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
+#include "prior/prior.hpp"
 
 namespace causalgp {
 namespace {
@@ -16,12 +16,11 @@ struct ArmSums {
   Vector fourth_powers;
 };
 
-ArmSums sum_arm(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
-                int arm) {
-  constexpr Index kRows = 512;
-  const auto size = static_cast<Index>(pool.size()) + 1;
+ArmSums sum_arm(const Data& data, const WorkingProblem& problem, const TermPool& pool, Index arm) {
+  constexpr Index kRows = 256;
+  const Index size = pool.costs.size() + 1;
   const ArmSums zero{Matrix::Zero(size, size), Vector::Zero(size)};
-  const Index share = std::max<Index>(2 * kRows, (data.count(arm) + 7) / 8);
+  const Index share = std::max<Index>(4 * kRows, (data.count(arm) + 7) / 8);
   std::vector<ArmSums> parts(std::max<Index>(1, (data.count(arm) + share - 1) / share), zero);
   parallel_chunks(data.count(arm), share, [&](Index offset, Index count) {
     ArmSums& sums = parts[offset / share];
@@ -30,10 +29,12 @@ ArmSums sum_arm(const Observations& data, const WorkingProblem& problem, const s
       const Index start = data.start(arm) + offset + done;
       const Index rows = std::min(kRows, count - done);
       const Vector root = problem.weight.segment(start, rows).cwiseSqrt();
+      const Vector lumpiness = (pool.event_weight / root.array().square()).max(1.0);
       values.resize(rows, size);
       for (Index j = 0; j + 1 < size; ++j) {
-        values.col(j) = root.cwiseProduct(term_values(pool[j], data.x.middleRows(start, rows)));
-        sums.fourth_powers[j] += values.col(j).cwiseAbs2().squaredNorm();
+        write_term(pool.terms[j], data.x.middleRows(start, rows), values.col(j));
+        values.col(j).array() *= root.array();
+        sums.fourth_powers[j] += values.col(j).cwiseAbs2().cwiseAbs2().dot(lumpiness);
       }
       values.col(size - 1) = root.cwiseProduct(problem.target.segment(start, rows));
       serial::add_gram(1, values, Op::kTransposed, sums.gram);
@@ -47,45 +48,61 @@ ArmSums sum_arm(const Observations& data, const WorkingProblem& problem, const s
   return std::move(parts[0]);
 }
 
-// Candidate 3j + a is term j acting in Arms(a).
+// With n terms, candidate dn + j is term j acting along direction d.
 class Stepwise {
  public:
-  Stepwise(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
-           const Vector& term_costs)
-      : pool_(pool),
-        candidates_(3 * term_costs.size()),
+  Stepwise(const Data& data, const WorkingProblem& problem, const TermPool& pool, const Matrix& directions)
+      : pool_(pool.terms),
+        directions_(directions),
+        terms_(pool.costs.size()),
+        candidates_(directions.cols() * terms_),
+        arms_(data.arms()),
         score_(candidates_),
         square_(candidates_),
         cost_(candidates_) {
-    parallel_for(2, [&](Index arm) { arms_[arm] = sum_arm(data, problem, pool, static_cast<int>(arm)); });
-    constexpr double kOneArmCost = 0.5;
-    constexpr double kSparseCost = 20;
-    for (Index k = 0; k < candidates_; ++k) {
-      const Index j = k / 3;
-      score_[k] = over_arms(k, k, [&](const ArmSums& sums) { return sums.gram(j, term_costs.size()); });
-      square_[k] = product_of(k, k);
-      // A term that rests on a few rows can fit their noise, so it must gain more.
-      const double fourth = over_arms(k, k, [&](const ArmSums& sums) { return sums.fourth_powers[j]; });
-      const double support = square_[k] * square_[k] / (fourth + 1e-300);
-      cost_[k] = term_costs[j] + (arms_of(k) == Arms::kBoth ? 0 : kOneArmCost) +
-                 (kSparseCost / std::max(support - 1, 0.01));
+    parallel_for(data.arms(), [&](Index arm) { arms_[arm] = sum_arm(data, problem, pool, arm); });
+    Matrix scores(terms_, data.arms());
+    Matrix squares = scores;
+    Matrix fourths = scores;
+    Vector totals(data.arms());
+    for (Index arm = 0; arm < data.arms(); ++arm) {
+      scores.col(arm) = arms_[arm].gram.col(terms_).head(terms_);
+      squares.col(arm) = arms_[arm].gram.diagonal().head(terms_);
+      fourths.col(arm) = arms_[arm].fourth_powers.head(terms_);
+      totals[arm] = data.of_arm(arm, problem.weight).sum();
+    }
+    score_ = (scores * directions).reshaped();
+    square_ = (squares * directions.cwiseAbs2()).reshaped();
+    const Vector fourth = (fourths * directions.cwiseAbs2().cwiseAbs2()).reshaped();
+    const Vector support = square_.array().square() / (fourth.array() + 1e-300);
+    cost_ = pool.costs.replicate(directions.cols(), 1).array() + prior::kSparseCost / (support.array() - 1).max(0.01);
+    for (Index d = 1; d < directions.cols(); ++d) {
+      // The term's mean square where it acts, over that where it does not. Twofold is ordinary confounding.
+      const Vector acts = directions.col(d).cwiseAbs2();
+      const Vector rests = (1 - acts.array()).max(0.0);
+      const Vector imbalance = ((squares * acts / totals.dot(acts)).array() + 1e-100) /
+                               ((squares * rests / totals.dot(rests)).array() + 1e-100);
+      cost_.segment(d * terms_, terms_).array() +=
+          prior::kUnsharedCost + prior::kStandInCost * (imbalance.array().log().abs() - std::log(2.0)).max(0.0);
+      for (Index j = 0; j < terms_; ++j) {
+        if (!pool_[j].empty() && pool_[j].back().column >= pool.first_shared_column) cost_[(d * terms_) + j] = kBarred;
+      }
     }
   }
 
   Selection run(const Regression& start, std::size_t max_terms) {
-    for (const Regressor& regressor : start) {
+    for (const Regressor& regressor : start.regressors) {
       const Index j = std::find(pool_.begin(), pool_.end(), regressor.term) - pool_.begin();
-      const Index k = (3 * j) + static_cast<Index>(regressor.arms);
+      const Index k = (regressor.direction * terms_) + j;
       if (std::find(chosen_.begin(), chosen_.end(), k) == chosen_.end()) chosen_.push_back(k);
     }
     solve();
-    for (int move = 0; move < 200 && improve(chosen_.size() < max_terms); ++move) solve();
-    Selection selection;
-    selection.runners_up = runners_up();
+    for (int move = 0; move < kMostMoves && improve(chosen_.size() < max_terms); ++move) solve();
+    Selection selection{{start.directions, start.baseline, {}}, runners_up()};
     for (Index i = 0; i < coefficients_.size(); ++i) {
       const Index k = chosen_[i];
-      selection.regression.push_back({pool_[k / 3], arms_of(k), coefficients_[i], cost_[k]});
-      if (pool_[k / 3].empty()) continue;
+      selection.regression.regressors.push_back({term_of(k), k / terms_, coefficients_[i], cost_[k]});
+      if (term_of(k).empty()) continue;
       // A term that barely paid its cost may be chance; one that paid many times over had little choice.
       const double margin = std::max(0.0, surplus(i));
       selection.optimism += cost_[k] * (0.2 + (1.25 * std::exp(-margin / 4)));
@@ -94,30 +111,29 @@ class Stepwise {
   }
 
  private:
-  static constexpr double kRidge = 0.1;
+  static constexpr double kRidge = 0.15;
+  static constexpr double kBarred = 1e200;
+  static constexpr int kMostMoves = 200;
 
-  static Arms arms_of(Index candidate) { return static_cast<Arms>(candidate % 3); }
+  const Term& term_of(Index candidate) const { return pool_[candidate % terms_]; }
 
-  template <typename Entry>
-  double over_arms(Index k, Index l, const Entry& entry) const {
-    double sum = 0;
-    for (int arm = 0; arm < 2; ++arm) {
-      if (acts_in(arms_of(k), arm) && acts_in(arms_of(l), arm)) sum += entry(arms_[arm]);
+  // Every candidate's product with candidate k.
+  Vector products_with(Index k) const {
+    Vector products = Vector::Zero(candidates_);
+    for (Index arm = 0; arm < directions_.rows(); ++arm) {
+      for (Index d = 0; d < directions_.cols(); ++d) {
+        const double loading = directions_(arm, d) * directions_(arm, k / terms_);
+        if (loading != 0) products.segment(d * terms_, terms_) += loading * arms_[arm].gram.col(k % terms_).head(terms_);
+      }
     }
-    return sum;
-  }
-
-  double product_of(Index k, Index l) const {
-    return over_arms(k, l, [&](const ArmSums& sums) { return sums.gram(k / 3, l / 3); });
+    return products;
   }
 
   // Regresses the target and every candidate on the chosen ones.
   void solve() {
     const auto m = static_cast<Index>(chosen_.size());
     Matrix cross(candidates_, m);
-    for (Index i = 0; i < m; ++i) {
-      for (Index k = 0; k < candidates_; ++k) cross(k, i) = product_of(k, chosen_[i]);
-    }
+    for (Index i = 0; i < m; ++i) cross.col(i) = products_with(chosen_[i]);
     Matrix among = cross(chosen_, Eigen::all);
     among.diagonal().array() += kRidge;
     inverse_.setIdentity(m, m);
@@ -130,21 +146,22 @@ class Stepwise {
     for (Index i = 0; i < m; ++i) left_square_ -= cross.col(i).cwiseProduct(loadings_.col(i));
   }
 
-  // Calls visit(gains, coefficients, i) for each candidate's taking the place of chosen regressor i, or of
-  // none.
+  // Calls visit(gains, i) for each candidate's taking the place of chosen regressor i, or of none.
   template <typename Visit>
   void for_each_entry(const Visit& visit) const {
     Vector cost = cost_;
-    cost(chosen_).setConstant(1e300);
-    const auto enter = [&](const Vector& score, const Vector& square, double freed, Index i) {
-      const Vector coefficient = score.array() / square.array().max(1e-5 * square_.array() + kRidge);
-      visit(Vector(score.array() * coefficient.array() / 2 - cost.array() + freed), coefficient, i);
+    cost(chosen_).setConstant(kBarred);
+    const Vector floor = 1e-5 * square_.array() + kRidge;
+    Vector gains(candidates_);
+    const auto enter = [&](const auto& score, const auto& square, double freed, Index i) {
+      gains = score.array().square() / (2 * square.array().max(floor.array())) - cost.array() + freed;
+      visit(gains, i);
     };
     enter(left_score_, left_square_, 0, -1);
     for (Index i = 0; i < coefficients_.size(); ++i) {
-      if (pool_[chosen_[i] / 3].empty()) continue;
+      if (term_of(chosen_[i]).empty()) continue;
       enter(left_score_ + coefficients_[i] / inverse_(i, i) * loadings_.col(i),
-            left_square_ + loadings_.col(i).cwiseAbs2() / inverse_(i, i), -surplus(i), i);
+            left_square_ + (1 / inverse_(i, i)) * loadings_.col(i).cwiseAbs2(), -surplus(i), i);
     }
   }
 
@@ -153,20 +170,16 @@ class Stepwise {
     return (coefficients_[i] * coefficients_[i] / (2 * inverse_(i, i))) - cost_[chosen_[i]];
   }
 
-  Regression runners_up() const {
+  std::vector<Regressor> runners_up() const {
     constexpr double kLeastGain = -5;
-    constexpr std::size_t kMost = 120;
+    const std::size_t kMost = prior::knob("runners", 60);
     Vector best = Vector::Constant(candidates_, kLeastGain);
-    Vector coefficient = Vector::Zero(candidates_);
-    for_each_entry([&](const Vector& gains, const Vector& coefficients, Index /*replaced*/) {
-      coefficient = (gains.array() > best.array()).select(coefficients, coefficient);
-      best = best.cwiseMax(gains);
-    });
-    Regression result;
+    for_each_entry([&](const Vector& gains, Index /*replaced*/) { best = best.cwiseMax(gains); });
+    std::vector<Regressor> result;
     Index k = 0;
     while (result.size() < kMost && best.maxCoeff(&k) > kLeastGain) {
       best[k] = kLeastGain;
-      if (!pool_[k / 3].empty()) result.push_back({pool_[k / 3], arms_of(k), coefficient[k], cost_[k]});
+      if (!term_of(k).empty()) result.push_back({term_of(k), k / terms_, 0, cost_[k]});
     }
     return result;
   }
@@ -180,9 +193,10 @@ class Stepwise {
     const auto consider = [&](double gain, Index add, Index drop) {
       if (gain > best + 1e-6) std::tie(best, added, dropped) = std::tuple(gain, add, drop);
     };
-    for_each_entry([&](const Vector& gains, const Vector& /*coefficients*/, Index replaced) {
+    for_each_entry([&](const Vector& gains, Index replaced) {
       if (replaced >= 0) consider(-surplus(replaced), -1, replaced);
-      for (Index k = 0; k < candidates_ && (may_grow || replaced >= 0); ++k) consider(gains[k], k, replaced);
+      if ((!may_grow && replaced < 0) || gains.maxCoeff() <= best) return;
+      for (Index k = 0; k < candidates_; ++k) consider(gains[k], k, replaced);
     });
     if (dropped >= 0) chosen_.erase(chosen_.begin() + dropped);
     if (added >= 0) chosen_.push_back(added);
@@ -190,8 +204,10 @@ class Stepwise {
   }
 
   const std::vector<Term>& pool_;
+  const Matrix& directions_;
+  Index terms_;
   Index candidates_;
-  std::array<ArmSums, 2> arms_;
+  std::vector<ArmSums> arms_;
   Vector score_;   // Each candidate's product with the target,
   Vector square_;  // and with itself.
   Vector cost_;
@@ -205,9 +221,11 @@ class Stepwise {
 
 }  // namespace
 
-Selection select_terms(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
-                       const Vector& costs, const Regression& start) {
-  return Stepwise(data, problem, pool, costs).run(start, std::clamp<Index>(data.rows() / 15, 3, 90));
+Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool, const Regression& start) {
+  constexpr Index kRowsPerTerm = 15;
+  constexpr Index kMostTerms = 90;
+  return Stepwise(data, problem, pool, start.directions)
+      .run(start, data.arms() + std::clamp<Index>((data.rows() / kRowsPerTerm) - 2, 1, kMostTerms));
 }
 
 }  // namespace causalgp

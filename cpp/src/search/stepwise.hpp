@@ -4,25 +4,25 @@
 #include <vector>
 
 #include "search/regression.hpp"
+#include "search/working_problem.hpp"
 
 namespace causalgp {
 
-// A weighted least-squares problem. The weights are inverse variances, so half a sum of squares is in nats.
-struct WorkingProblem {
-  Vector target;
-  Vector weight;
-};
-
 struct Selection {
   Regression regression;
-  Regression runners_up = {};  // Each with the coefficient that it would have if it were added or swapped in.
-  Regression rivals = {};      // What other searches of the same rows chose instead.
+  std::vector<Regressor> runners_up = {};
   double optimism = 0;  // The nats by which choosing the terms is expected to have flattered their fit.
+};
+
+struct TermPool {
+  std::vector<Term> terms;
+  Vector costs;
+  Index first_shared_column;  // A term of this column or a later one cannot differ between the arms.
+  double event_weight;        // The weight of rows that hold one event between them; 0 if every row counts.
 };
 
 // Minimises half the sum of squares plus each regressor's cost, from `start`, whose terms must be in the
 // pool. Its constant terms always stay.
-Selection select_terms(const Observations& data, const WorkingProblem& problem, const std::vector<Term>& pool,
-                       const Vector& costs, const Regression& start);
+Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool, const Regression& start);
 
 }  // namespace causalgp

@@ -7,8 +7,10 @@
 #include <set>
 #include <utility>
 
-#include "normal.hpp"
+#include "likelihood/site_loop.hpp"
 #include "parallel.hpp"
+#include "prior/prior.hpp"
+#include "search/directions.hpp"
 #include "search/screening.hpp"
 
 namespace causalgp {
@@ -16,6 +18,8 @@ namespace {
 
 // A step narrower than this is a threshold, blurred by the doubt about where it lies. A wider one is a ramp.
 constexpr double kReach = 0.3;
+
+constexpr Index kMostRowsFromScratch = 8000;
 
 bool is_threshold(const Factor& factor) { return factor.is_step() && factor.width <= kReach; }
 
@@ -27,60 +31,87 @@ Term without_factor(Term term, std::size_t position) {
 // Each round reweights the rows, proposes terms, selects among them and moves the thresholds.
 class TermSearch {
  public:
-  TermSearch(const Observations& data, const SearchOptions& options, Selection start)
-      : data_(data), options_(options), screen_(data, options.columns), selection_(std::move(start)) {}
+  TermSearch(const Data& data, const Likelihood& likelihood, const SearchOptions& options, Regression start)
+      : data_(data), likelihood_(likelihood), options_(options), screen_(data), selection_{std::move(start)} {}
 
   Selection run(int rounds, bool from_scratch) {
-    for (int round = 0, quiet = 0; round < rounds && (quiet < 2 || round < 5); ++round) {
-      const std::size_t before = regression().size();
+    constexpr int kFewestRounds = 4;
+    for (int round = 0, quiet = 0; round < rounds && (quiet < 2 || round < kFewestRounds); ++round) {
+      const std::size_t before = regressors().size();
       reweight();
       if (round > 0 || !from_scratch) refine_thresholds();
-      const bool all_pairs = round == (from_scratch ? 2 : 0) || round == 4;
-      std::set<Term> pool = neighbours(std::array{0.25, 0.08, 0.03}[round % 3]);
-      const Vector residual = problem_.target - fitted_;
-      for (Term& term : screen_.propose(parents(all_pairs), residual, problem_.weight))
-        pool.insert(std::move(term));
-      const std::vector<Term> terms(pool.begin(), pool.end());
-      selection_ = select_terms(data_, problem_, terms, costs(terms), regression());
-      quiet = regression().size() == before ? quiet + 1 : 0;
+      const bool all_pairs = round == (from_scratch ? 2 : 0) || round == 5;
+      std::set<Term> terms = neighbours(std::array{0.25, 0.08, 0.03}[round % 3]);
+      for (Term& term : screen_.propose(parents(all_pairs), regression().directions, problem_.residual(), problem_.weight))
+        terms.insert(std::move(term));
+      TermPool pool{{terms.begin(), terms.end()}, {}, options_.covariates, likelihood_.is_dispersed() ? 0.0 : 1.0};
+      pool.costs = costs(pool.terms);
+      step_towards(select_terms(data_, problem_, pool, regression()));
+      quiet = regressors().size() == before ? quiet + 1 : 0;
     }
     return selection_;
   }
 
  private:
   Regression& regression() { return selection_.regression; }
+  std::vector<Regressor>& regressors() { return selection_.regression.regressors; }
 
-  // Fisher scoring for a binary outcome. Otherwise a variance per arm, and Huber's weights against outliers.
+  Sites sites_of(const Vector& fitted) {
+    return sites_at(likelihood_, data_, 0, regression().with_baseline(data_, fitted));
+  }
+
+  // Normal noise also gets Huber's weights, against outliers.
   void reweight() {
-    fitted_ = fitted_values(regression(), data_.x, data_.controls);
-    problem_ = {data_.y, Vector(data_.rows())};
-    if (options_.binary) {
-      for (Index i = 0; i < data_.rows(); ++i) {
-        const double latent = std::clamp(fitted_[i], -3.0, 3.0);
-        const double risk = normal_cdf(latent);
-        const double slope = normal_pdf(latent);
-        problem_.target[i] = fitted_[i] + ((data_.y[i] - risk) / slope);
-        problem_.weight[i] = slope * slope / (risk * (1 - risk));
+    constexpr double kOutlyingSds = 2.5;
+    const Vector fitted = regression().values(data_);
+    Sites sites = sites_of(fitted);
+    if (data_.periods() > 1) {
+      // A Newton step for the periods, which the pooled sites leave out.
+      for (Index arm = 0; arm < data_.arms(); ++arm) {
+        const Vector step = (data_.of_arm(arm, sites.slope).colwise().sum() - regression().baseline.row(arm)).array() /
+                            (data_.of_arm(arm, sites.precision).colwise().sum().array() + 1);
+        regression().baseline.row(arm) += step.cwiseMin(1.0).transpose();
       }
-      return;
+      sites = sites_of(fitted);
     }
-    constexpr double kPooledRows = 20;
-    const Vector size = (data_.y - fitted_).cwiseAbs();
-    const auto n = static_cast<double>(data_.rows());
-    const double inflation = n / std::max(1.0, n - (2.0 * static_cast<double>(regression().size())));
-    for (int arm = 0; arm < 2; ++arm) {
-      const auto own = size.segment(data_.start(arm), data_.count(arm));
-      const double variance =
-          1e-5 + (inflation * (own.squaredNorm() + (kPooledRows * size.squaredNorm() / n)) /
-                  (static_cast<double>(own.size()) + kPooledRows));
-      problem_.weight.segment(data_.start(arm), own.size()) =
-          (2.5 * std::sqrt(variance) / own.array().max(1e-100)).min(1.0) / variance;
+    problem_ = working_problem(likelihood_, data_, sites, fitted, 2.0 * static_cast<double>(regressors().size()));
+    if (!likelihood_.is_gaussian()) return;
+    const Vector size = problem_.residual().array().abs() * (problem_.weight.array() / (data_.weight.array() + 1e-100)).sqrt();
+    problem_.weight.array() *= (kOutlyingSds / size.array().max(1e-100)).min(1.0);
+  }
+
+  // Takes as much of the step as the likelihood bears out.
+  void step_towards(Selection next) {
+    constexpr double kLeastFraction = 1e-3;
+    double fraction = 1;
+    if (!likelihood_.is_gaussian()) {
+      const Vector step = next.regression.values(data_) - problem_.fitted;
+      const double length = problem_.weight.dot(step.cwiseAbs2());
+      const double gain = problem_.weight.dot(step.cwiseProduct(problem_.residual())) - (length / 2);
+      const auto density = [&](double part) {
+        return sites_of(problem_.fitted + part * step).log_density.cwiseQuotient(data_.by_row(problem_.dispersion)).sum();
+      };
+      const double start = density(0);
+      while (fraction > kLeastFraction && !keeps_promise(fraction, gain, length, density(fraction) - start)) fraction /= 2;
     }
+    std::vector<Regressor>& blend = next.regression.regressors;
+    for (Regressor& regressor : blend) regressor.coefficient *= fraction;
+    for (std::size_t i = 0; fraction < 1 && i < regressors().size(); ++i) {
+      Regressor old = regressors()[i];
+      old.coefficient *= 1 - fraction;
+      const auto same = std::find_if(blend.begin(), blend.end(), [&](const Regressor& r) { return r.is_same(old); });
+      if (same == blend.end()) {
+        blend.push_back(old);
+      } else {
+        same->coefficient += old.coefficient;
+      }
+    }
+    selection_ = std::move(next);
   }
 
   std::set<Term> current_terms() {
     std::set<Term> terms;
-    for (const Regressor& regressor : regression()) terms.insert(regressor.term);
+    for (const Regressor& regressor : regressors()) terms.insert(regressor.term);
     return terms;
   }
 
@@ -122,7 +153,7 @@ class TermSearch {
         terms.insert({without_factor(term, i), {screen_.simplest(term[i].column)}});
       }
     }
-    for (Index c = 0; all_pairs && options_.columns <= kMostColumnsForPairs && c < options_.columns; ++c) {
+    for (Index c = 0; all_pairs && c < std::min(data_.x.cols(), kMostColumnsForPairs); ++c) {
       terms.insert(Term{screen_.simplest(c)});
     }
     std::vector<Term> result;
@@ -143,23 +174,20 @@ class TermSearch {
       }
     };
     for (const Term& term : current) count(term, 1);
-    const double new_column = std::log(static_cast<double>(options_.choices));
+    const double new_column = std::log(static_cast<double>(data_.x.cols()));
     const double used_column =
         std::min(new_column, std::log(static_cast<double>(column_uses.size()) + 1) + 0.3);
-    const double base =
-        (options_.binary ? 3 : 1.5) + (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
-    constexpr double kPerKnot = 1.5;
-    constexpr double kPerFactor = 1;
-    constexpr double kPerWidth = 0.5;
-    Vector result = Vector::Constant(static_cast<Index>(terms.size()), base - kPerFactor);
+    const double base = prior::kTermCost + options_.extra_cost +
+                        (std::log(std::max(static_cast<double>(data_.rows()) / 1000, 1.0)) / 2);
+    Vector result = Vector::Constant(static_cast<Index>(terms.size()), base - prior::kFactorCost);
     for (Index j = 0; j < result.size(); ++j) {
       const auto own = static_cast<int>(current.count(terms[j]));
       count(terms[j], -own);
       for (const Factor& factor : terms[j]) {
-        result[j] += kPerFactor + (column_uses[factor.column] > 0 ? used_column : new_column);
+        result[j] += prior::kFactorCost + (column_uses[factor.column] > 0 ? used_column : new_column);
         if (factor.shape == Factor::Shape::kLine || screen_.is_binary(factor.column)) continue;
-        result[j] += knot_uses[{factor.column, factor.knot}] > 0 ? kPerKnot / 3 : kPerKnot;
-        if (factor.width > kReach) result[j] += kPerWidth;
+        result[j] += knot_uses[{factor.column, factor.knot}] > 0 ? prior::kKnotCost / 3 : prior::kKnotCost;
+        if (factor.width > kReach) result[j] += prior::kRampCost;
       }
       count(terms[j], own);
     }
@@ -168,7 +196,7 @@ class TermSearch {
 
   void refine_thresholds() {
     std::set<std::pair<Index, double>> thresholds;
-    for (const Regressor& regressor : regression()) {
+    for (const Regressor& regressor : regressors()) {
       for (const Factor& factor : regressor.term) {
         if (is_threshold(factor) && !screen_.is_binary(factor.column))
           thresholds.emplace(factor.column, factor.knot);
@@ -183,10 +211,10 @@ class TermSearch {
     for (Index i = 0; i < data_.rows(); ++i) {
       if (std::abs(data_.x(i, column) - knot) < kReach) rows.push_back(i);
     }
-    const Observations near = data_.take(rows);
+    const Data near = data_.take(rows);
     const auto moved_to = [&](double place, double width = 0) {
       Regression moved = regression();
-      for (Regressor& regressor : moved) {
+      for (Regressor& regressor : moved.regressors) {
         for (Factor& factor : regressor.term) {
           if (is_threshold(factor) && factor.column == column && factor.knot == knot)
             factor = {column, factor.shape, place, width};
@@ -195,8 +223,8 @@ class TermSearch {
       }
       return moved;
     };
-    const Vector above = fitted_values(moved_to(knot - kReach), near.x, near.controls);
-    const Vector below = fitted_values(moved_to(knot + kReach), near.x, near.controls);
+    const Vector above = moved_to(knot - kReach).values(near);
+    const Vector below = moved_to(knot + kReach).values(near);
     std::vector<std::pair<double, double>> crossings;  // Where a row passes below, and the nats that gains.
     for (Index k = 0; k < near.rows(); ++k) {
       const double target = problem_.target[rows[k]];
@@ -221,63 +249,72 @@ class TermSearch {
     const double mean = mass.dot(middle) / mass.sum();
     const double variance = mass.dot(Vector((middle.array() - mean).square())) / mass.sum();
     regression() = moved_to(mean, std::min(kReach, std::sqrt(12 * variance)));
-    fitted_(rows) = fitted_values(regression(), near.x, near.controls);
+    problem_.fitted(rows) = regression().values(near);
   }
 
-  const Observations& data_;
+  const Data& data_;
+  const Likelihood& likelihood_;
   const SearchOptions& options_;
   Screen screen_;
   Selection selection_;
   WorkingProblem problem_;
-  Vector fitted_;
 };
 
 // Two thirds of the rows, a different two for each `part`.
-Observations leave_out_third(const Observations& data, Index part) {
+Data leave_out_third(const Data& data, Index part) {
   std::vector<Index> rows;
   for (Index i = 0; i < data.rows(); ++i) {
-    if ((i / (1 + (part / 3))) % 3 != part % 3) rows.push_back(i);
+    if (i % 3 != part % 3) rows.push_back(i);
   }
   return data.take(rows);
 }
 
-Selection search_once(const Observations& data, const SearchOptions& options) {
-  constexpr Index kMostRowsFromScratch = 12000;
-  if (data.rows() <= kMostRowsFromScratch) {
-    const double level =
-        options.binary ? normal_quantile(std::clamp(data.y.mean(), 1e-3, 1 - 1e-3)) : data.y.mean();
-    const Selection constants{{{{}, Arms::kBoth, level}, {{}, Arms::kTreated, 0}}};
-    return TermSearch(data, options, constants).run(12, true);
+Selection search_once(const Data& data, const Likelihood& likelihood, const SearchOptions& options, int rounds) {
+  constexpr int kFinishingRounds = 3;
+  if (data.rows() > kMostRowsFromScratch) {
+    // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
+    const Selection draft = search_once(data.sample(data.rows() / 4), likelihood, options, rounds);
+    return TermSearch(data, likelihood, options, draft.regression).run(kFinishingRounds, false);
   }
-  // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
-  std::vector<Index> quarter;
-  for (Index i = 0; i < data.rows(); i += 4) quarter.push_back(i);
-  return TermSearch(data, options, search_once(data.take(quarter), options)).run(3, false);
+  Selection found = TermSearch(data, likelihood, options, levels_only(data)).run(rounds, true);
+  if (data.arms() <= 2 || options.max_factors == 1) return found;
+  found.regression.directions = with_learned_directions(data, problem_at(data, likelihood, found.regression), found.regression);
+  return TermSearch(data, likelihood, options, found.regression).run(2 * kFinishingRounds, false);
 }
 
 }  // namespace
 
-Selection search_terms(const Observations& data, const SearchOptions& options) {
+Regression levels_only(const Data& data) {
+  Regression levels{plain_directions(data.arms()), Matrix::Zero(data.arms(), data.periods()), {{}}};
+  for (Index arm = 1; arm < data.arms(); ++arm) levels.regressors.push_back({{}, own_direction(arm)});
+  return levels;
+}
+
+WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const Regression& regression) {
+  const Vector fitted = regression.values(data);
+  return working_problem(likelihood, data, sites_at(likelihood, data, 0, regression.with_baseline(data, fitted)),
+                         fitted, 2.0 * static_cast<double>(regression.regressors.size()));
+}
+
+Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options) {
+  const int kRivalRounds = prior::knob("rival_rounds", 6);
+  const int kRivalFinish = prior::knob("rival_finish", 3);
   std::vector<Selection> found(1 + options.rivals);
-  parallel_for(static_cast<Index>(found.size()), [&](Index i) {
-    found[i] = i == 0
-                   ? search_once(data, options)
-                   : TermSearch(data, options, search_once(leave_out_third(data, i), options)).run(4, false);
-  });
-  std::set<std::pair<Term, Arms>> seen;
-  const auto is_new = [&](const Regressor& regressor) {
-    return seen.emplace(regressor.term, regressor.arms).second;
+  // Rivals share the first search's directions, which with several arms it must learn first.
+  const Index alone = data.arms() > 2 ? 1 : 0;
+  const auto search = [&](Index i) {
+    if (i == 0) return search_once(data, likelihood, options, options.rounds);
+    Regression start = levels_only(data);
+    if (alone > 0) start.directions = found[0].regression.directions;
+    const Data part = leave_out_third(data, i).sample(kMostRowsFromScratch);
+    start = TermSearch(part, likelihood, options, start).run(kRivalRounds, true).regression;
+    return TermSearch(data, likelihood, options, start).run(kRivalFinish, false);
   };
-  Selection result{found[0].regression};
-  result.optimism = found[0].optimism;
-  for (const Selection& one : found) {
-    for (const Regressor& regressor : one.regression) {
-      if (is_new(regressor) && &one != found.data()) result.rivals.push_back(regressor);
-    }
-  }
-  std::copy_if(found[0].runners_up.begin(), found[0].runners_up.end(), std::back_inserter(result.runners_up),
-               is_new);
-  return result;
+  if (alone > 0) found[0] = search(0);
+  parallel_for(static_cast<Index>(found.size()) - alone, [&](Index i) { found[alone + i] = search(alone + i); });
+  Findings findings{std::move(found[0]), {}};
+  for (std::size_t i = 1; i < found.size(); ++i) findings.rivals.push_back(std::move(found[i].regression.regressors));
+  return findings;
 }
 
 }  // namespace causalgp

@@ -1,4 +1,5 @@
-// Searches for the thresholds, kinks and interactions that smooth kernels learn slowly.
+// A heuristic search for the thresholds, kinks and interactions that smooth kernels learn slowly. It only
+// proposes terms and prices them: the sampler decides which are in. It uses no random numbers.
 #pragma once
 
 #include "search/stepwise.hpp"
@@ -6,14 +7,22 @@
 namespace causalgp {
 
 struct SearchOptions {
-  Index columns = 0;    // The leading columns to search.
-  Index choices = 0;    // The number of columns from which those were picked.
-  bool binary = false;  // y is 0 or 1, and the regression is a probit one.
+  Index covariates = 0;  // The columns after these are the score's, on which only the shared surface depends.
+  double extra_cost = 0;
   std::size_t max_factors = kMaxFactors;
   int rivals = 0;  // Further searches, each started from a different part of the rows.
+  int rounds = 12;
 };
 
-// The result starts with a constant for both arms and one for the treated. y should be of unit scale.
-Selection search_terms(const Observations& data, const SearchOptions& options);
+struct Findings : Selection {
+  std::vector<std::vector<Regressor>> rivals = {};
+};
+
+// A constant for all the arms, and one for each after the first, all 0. Every result starts with these.
+Regression levels_only(const Data& data);
+
+Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options);
+
+WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const Regression& regression);
 
 }  // namespace causalgp
