@@ -13,10 +13,12 @@ from causalgp.inputs.vectors import check_complete
 Label = bool | int | float | str
 
 MIN_ARM_ROWS = 2
-MAX_SPELLINGS = 1000  # More values than this are not spellings of two.
+MAX_ARMS = 10
+MAX_SPELLINGS = 1000  # More values than this are not spellings of a few arms.
 
 # (no, yes) pairs, as `label_key` gives them. True, False, "0" and "1" all have the keys 0 and 1.
 _YES_NO: tuple[tuple[Any, Any], ...] = ((0, 1), ("no", "yes"), ("n", "y"))
+YES_NO_VALUES = {key: float(value) for pair in _YES_NO for value, key in enumerate(pair)}
 _EVIDENT_ARMS = (
     *_YES_NO,
     ("control", "treated"),
@@ -41,20 +43,22 @@ def describe(role: str, name: str) -> str:
     return f"The {role} {name}" if name in ("Y", "T") else f"The {role} {name!r}"
 
 
-def learn_treatment(series: pd.Series, treated: Any) -> tuple[np.ndarray, tuple[Label, Label]]:
-    """Whether each row was treated, and the (control, treated) labels."""
+def learn_treatment(
+    series: pd.Series, treated: Any, control: Any = None
+) -> tuple[np.ndarray, tuple[Label, ...]]:
+    """Each row's arm, and the arms' labels with the control first."""
     subject = describe("treatment", str(series.name))
-    codes, labels = _factorize(series, subject)
-    levels = learn_arms(tally(codes, labels), subject, treated)
+    codes, labels = factorize(series, subject)
+    levels = learn_arms(tally(codes, labels), subject, treated, control)
     return _arms_of(labels, levels, subject)[codes], levels
 
 
 def count_treatments(series: pd.Series) -> Counter[Label]:
-    return tally(*_factorize(series, describe("treatment", str(series.name))))
+    return tally(*factorize(series, describe("treatment", str(series.name))))
 
 
-def learn_arms(counts: Counter[Label], subject: str, treated: Any) -> tuple[Label, Label]:
-    """The (control, treated) labels, given the number of rows with each spelling."""
+def learn_arms(counts: Counter[Label], subject: str, treated: Any, control: Any = None) -> tuple[Label, ...]:
+    """The arms' labels, given the number of rows with each spelling: the control, then the rest in order."""
     spelling: dict[Any, Label] = {}
     sizes: Counter[Any] = Counter()
     for label, count in counts.items():
@@ -66,39 +70,72 @@ def learn_arms(counts: Counter[Label], subject: str, treated: Any) -> tuple[Labe
             f"{subject} is {next(iter(counts))!r} in all {sizes.total():,} rows, so one arm has 0 rows"
         )
     if len(sizes) > 2:
-        common = ", ".join(f"{spelling[key]!r} in {count:,}" for key, count in sizes.most_common(5))
-        raise InputError(f"{subject} must have two values, but has {len(sizes):,} (rows: {common})")
-    if treated is None:
-        chosen = next((yes for no, yes in _EVIDENT_ARMS if spelling.keys() == {no, yes}), None)
-        if chosen is None:
-            raise InputError(
-                f"{subject} has the values {listing(sorted(spelling.values(), key=str))}; "
-                "say which one is treated with the option `treated`"
-            )
-    elif (chosen := label_key(treated)) not in spelling:
-        raise InputError(f"{subject} has the values {listing(spelling.values())}, but treated={treated!r}")
-    (other,) = spelling.keys() - {chosen}
-    for arm, key in (("control", other), ("treated", chosen)):
+        _check_several_arms(sizes, spelling, subject, treated, control)
+    first = _control_key(spelling, subject, treated, control)
+    keys = [first, *sorted(spelling.keys() - {first}, key=label_order)]
+    for key in keys:
         if sizes[key] < MIN_ARM_ROWS:
             raise InputError(
-                f"{subject} has {sizes[key]} row in the {arm} arm ({spelling[key]!r}); "
-                f"each arm needs at least {MIN_ARM_ROWS}"
+                f"{subject} has {sizes[key]} row in the {'control' if key == first else 'treated'} arm "
+                f"({spelling[key]!r}); each arm needs at least {MIN_ARM_ROWS}"
             )
-    return spelling[other], spelling[chosen]
+    return tuple(spelling[key] for key in keys)
 
 
-def read_treatment(series: pd.Series, levels: tuple[Label, Label]) -> np.ndarray:
-    """Whether each row was treated, given the (control, treated) labels. One arm may be absent."""
+def label_order(label: Any) -> tuple[bool, Any]:
+    """A sort key that puts numbers first, by value, and then words."""
+    key = label_key(label)
+    return isinstance(key, str), key
+
+
+def _check_several_arms(
+    sizes: Counter[Any], spelling: dict[Any, Label], subject: str, treated: Any, control: Any
+) -> None:
+    common = ", ".join(f"{spelling[key]!r} in {count:,}" for key, count in sizes.most_common(5))
+    found = f"{len(sizes):,} (rows: {common})"
+    if len(sizes) > MAX_ARMS:
+        dose = not any(isinstance(label_key(key), str) for key, _ in sizes.most_common(MAX_ARMS))
+        advice = "A continuous dose is not modelled; group it into levels" if dose else "Merge some of them"
+        allowed = "two values" if control is None else f"at most {MAX_ARMS} values"
+        raise InputError(f"{subject} must have {allowed}, but has {found}. {advice}")
+    if control is None:
+        raise InputError(
+            f"{subject} must have two values, but has {found}. If each is an arm, name the one to compare "
+            "with in the option `control`"
+        )
+    if treated is not None:
+        raise InputError(f"{subject} has {len(sizes)} arms, so give `control` without `treated`")
+
+
+def _control_key(spelling: dict[Any, Label], subject: str, treated: Any, control: Any) -> Any:
+    values = listing(sorted(spelling.values(), key=label_order), MAX_ARMS)
+    for option, label in (("treated", treated), ("control", control)):
+        if label is not None and label_key(label) not in spelling:
+            raise InputError(f"{subject} has the values {values}, but {option}={label!r}")
+    if control is not None:
+        if treated is not None and label_key(treated) == label_key(control):
+            raise InputError(f"`treated` and `control` are both {control!r}; {subject} has {values}")
+        return label_key(control)
+    if treated is not None:
+        return next(key for key in spelling if key != label_key(treated))
+    for no, yes in _EVIDENT_ARMS:
+        if spelling.keys() == {no, yes}:
+            return no
+    raise InputError(f"{subject} has the values {values}; say which one is treated with the option `treated`")
+
+
+def read_treatment(series: pd.Series, levels: tuple[Label, ...]) -> np.ndarray:
+    """Each row's arm, as a position in `levels`. Arms may be absent."""
     subject = describe("treatment", str(series.name))
-    codes, labels = _factorize(series, subject)
+    codes, labels = factorize(series, subject)
     return _arms_of(labels, levels, subject)[codes]
 
 
-def _arms_of(labels: list[Label], levels: tuple[Label, Label], subject: str) -> np.ndarray:
-    arms = {label_key(level): bool(arm) for arm, level in enumerate(levels)}
+def _arms_of(labels: list[Label], levels: tuple[Label, ...], subject: str) -> np.ndarray:
+    arms = {label_key(level): arm for arm, level in enumerate(levels)}
     if others := [label for label in labels if label_key(label) not in arms]:
-        raise InputError(f"{subject} must be {levels[0]!r} or {levels[1]!r}, but has {listing(others)}")
-    return np.array([arms[label_key(label)] for label in labels], dtype=bool)
+        raise InputError(f"{subject} must be {' or '.join(map(repr, levels))}, but has {listing(others)}")
+    return np.array([arms[label_key(label)] for label in labels], dtype=np.int64)
 
 
 def read_outcome(series: pd.Series) -> np.ndarray:
@@ -106,10 +143,9 @@ def read_outcome(series: pd.Series) -> np.ndarray:
     subject = describe("outcome", str(series.name))
     check_complete(series, subject)
     if series.dtype.kind in "OU":
-        codes, labels = _factorize(series, subject)
-        answers = {key: float(value) for pair in _YES_NO for value, key in enumerate(pair)}
-        if all(label_key(label) in answers for label in labels):
-            return np.array([answers[label_key(label)] for label in labels])[codes]
+        codes, labels = factorize(series, subject)
+        if all(label_key(label) in YES_NO_VALUES for label in labels):
+            return np.array([YES_NO_VALUES[label_key(label)] for label in labels])[codes]
         if len(labels) == 2 and all(isinstance(label_key(label), str) for label in labels):
             raise InputError(
                 f"{subject} has the labels {listing(labels)}; code the event as 1, true or yes, "
@@ -129,7 +165,7 @@ def is_binary(y: np.ndarray) -> bool:
     return bool(((y == 0) | (y == 1)).all())
 
 
-def _factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[Any]]:
+def factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[Any]]:
     """Each row's code, and each code's label as a plain Python value. Gaps and blank text are refused."""
     check_complete(series, subject)
     try:

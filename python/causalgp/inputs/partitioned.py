@@ -59,7 +59,7 @@ class PartitionedCohort:
         numbers, y, t, x = map(np.concatenate, zip(*pieces, strict=True))
         return Cohort(
             y=y,
-            t=t,
+            arm=t,
             x=x,
             binary=self.binary,
             index=pd.Index(numbers),
@@ -81,7 +81,7 @@ class _Reader:
 
     outcome: str
     treatment: str
-    levels: tuple[Label, Label]
+    levels: tuple[Label, ...]
     encoding: Encoding
     starts: np.ndarray  # (partitions + 1, 2): the rows of each arm before each partition.
 
@@ -101,7 +101,9 @@ class _Reader:
     def total(self, function: Callable[..., Result], frame: pd.DataFrame, number: int) -> Result:
         t, step = self._treatments(frame, number), _ENCODED_CELLS // len(self.encoding.names)
         pieces = (slice(start, start + step) for start in range(0, max(len(frame), 1), step))
-        return reduce(operator.add, (function(*self._encode(frame.iloc[rows], t[rows])) for rows in pieces))
+        return reduce(
+            operator.add, (function(*self._encode(frame.iloc[rows], t[rows] > 0)) for rows in pieces)
+        )
 
     def _treatments(self, frame: pd.DataFrame, number: int) -> np.ndarray:
         t = read_treatment(frame[self.treatment], self.levels)
@@ -118,7 +120,7 @@ class _Reader:
         return read_outcome(frame[self.outcome]), t, x
 
 
-def _arm_sizes(counts: Mapping[Label, int], levels: tuple[Label, Label]) -> list[int]:
+def _arm_sizes(counts: Mapping[Label, int], levels: tuple[Label, ...]) -> list[int]:
     return [
         sum(rows for label, rows in counts.items() if label_key(label) == label_key(level))
         for level in levels

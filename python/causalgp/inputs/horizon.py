@@ -1,0 +1,49 @@
+"""How far in time the data can answer for a censored outcome."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from causalgp.errors import InputError
+from causalgp.inputs.cohort import Cohort
+
+# At the default horizon this share of every arm is still followed, so that no curve rests on a few rows.
+_SHARE_AT_RISK = 0.1
+
+
+def follow_up(cohort: Cohort) -> np.ndarray:
+    """The longest time, censored or not, in each arm: (K,)."""
+    return np.array([times.max(initial=0) for times in _times_by_arm(cohort)])
+
+
+def default_horizon(cohort: Cohort) -> float:
+    """The latest observed time at which every arm still has a tenth of its rows at risk."""
+    latest = min(np.quantile(times, 1 - _SHARE_AT_RISK, method="lower") for times in _times_by_arm(cohort))
+    if (horizon := latest or follow_up(cohort).min()) == 0:
+        raise InputError(
+            "Every time in one arm is 0, so there is no follow-up over which to compare the arms"
+        )
+    return float(horizon)
+
+
+def check_horizon(cohort: Cohort, horizon: Any) -> float:
+    """The horizon as a number, or the default for None. One beyond an arm's follow-up is refused."""
+    if horizon is None:
+        return default_horizon(cohort)
+    if isinstance(horizon, bool) or not isinstance(horizon, Real) or not float(horizon) > 0:
+        raise InputError(f"The horizon must be a positive number, in the units of the times; got {horizon!r}")
+    longest = follow_up(cohort)
+    if float(horizon) > longest.min():
+        raise InputError(
+            f"The horizon {float(horizon):g} is beyond the follow-up of the arm "
+            f"{cohort.levels[longest.argmin()]!r}, whose last time is {longest.min():.10g}; choose one up to that"
+        )
+    return float(horizon)
+
+
+def _times_by_arm(cohort: Cohort) -> list[np.ndarray]:
+    if cohort.event is None:
+        raise InputError("A horizon needs a censored outcome; fit with `event`")
+    counted = True if cohort.weights is None else cohort.weights > 0
+    return [cohort.y[(cohort.arm == arm) & counted] for arm in range(len(cohort.levels))]
