@@ -3,20 +3,26 @@
 from causalgp.datasets.designs import DESIGNS
 from causalgp.datasets.simulation import Simulation, simulate, simulate_ihdp
 from causalgp.datasets.studies import (
+    INSURANCE_COVARIATES,
     NHEFS_COVARIATES,
     NSW_COVARIATES,
     load_ihdp_covariates,
+    load_insurance,
     load_nhefs,
+    load_nhefs_survival,
     load_nsw,
 )
 
 __all__ = [
     "DESIGNS",
+    "INSURANCE_COVARIATES",
     "NHEFS_COVARIATES",
     "NSW_COVARIATES",
     "Simulation",
     "load_ihdp_covariates",
+    "load_insurance",
     "load_nhefs",
+    "load_nhefs_survival",
     "load_nsw",
     "simulate",
     "simulate_ihdp",
