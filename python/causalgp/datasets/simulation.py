@@ -33,7 +33,7 @@ class Simulation(NamedTuple):
         return self.mu1 - self.mu0
 
 
-def _draw_covariates(rng: np.random.Generator, n: int, d: int) -> Array:
+def draw_covariates(rng: np.random.Generator, n: int, d: int) -> Array:
     """An AR(1) Gaussian copula across columns, drawn in blocks so that only the result is large."""
     x = np.empty((n, d))
     for start in range(0, n, _BLOCK_ROWS):
@@ -61,7 +61,7 @@ def simulate(design: str, n: int = 1000, d: int | None = None, seed: int = 0) ->
     if n < 1 or d < 1:
         raise InputError(f"n and d must be at least 1, not {n} and {d}.")
     rng = np.random.default_rng(seed)
-    x = _draw_covariates(rng, n, d)
+    x = draw_covariates(rng, n, d)
     leading = np.zeros((SURFACE_COLUMNS, n))
     leading[:d] = x[:, :SURFACE_COLUMNS].T
 

@@ -1,11 +1,16 @@
 """Simulations whose surfaces are drawn at random, so that no default can fit their particulars."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
-from causalgp.datasets import Simulation
+from causalgp.datasets.designs import Array
+from causalgp.datasets.scenarios.sample import Rng, Sample, Scenario, with_normal_noise
 
-SHAPES = (
+_COLUMNS = 20
+_SHAPES: tuple[Callable[[Array, float], Array], ...] = (
     lambda z, k: z,
     lambda z, k: z,
     lambda z, k: z + 0.4 * k * z**2,
@@ -18,7 +23,7 @@ SHAPES = (
 )
 
 
-def _covariates(rng, n, d):
+def _covariates(rng: Rng, n: int, d: int) -> Array:
     """Correlated columns: normal, skewed, counts, and common or rare indicators."""
     z = rng.standard_normal((n, d)) + rng.standard_normal((n, 4)) @ (0.4 * rng.standard_normal((4, d)))
     z /= z.std(axis=0)
@@ -31,28 +36,28 @@ def _covariates(rng, n, d):
     return np.column_stack([kinds[rng.choice(4, p=[0.3, 0.15, 0.2, 0.35])](column) for column in z.T])
 
 
-def _surface(rng, z, columns, terms):
+def _surface(rng: Rng, z: Array, columns: NDArray[np.int64], terms: int | np.integer) -> Array:
     total = np.zeros(len(z))
     for _ in range(terms):
         term = np.ones(len(z))
         for column in rng.choice(columns, rng.choice([1, 2, 3], p=[0.65, 0.27, 0.08]), replace=False):
-            term *= SHAPES[rng.integers(len(SHAPES))](z[:, column], rng.uniform(-0.8, 0.8))
+            term *= _SHAPES[rng.integers(len(_SHAPES))](z[:, column], rng.uniform(-0.8, 0.8))
         total += rng.standard_t(4) * term / (term.std() + 0.3)
     return (total - total.mean()) / (total.std() + 1e-9)
 
 
-def random_surfaces(seed, n, d):
-    rng = np.random.default_rng(seed)
-    x = _covariates(rng, n, d)
-    z = np.clip((x - x.mean(axis=0)) / x.std(axis=0), -4, 4)
-    columns = rng.choice(d, min(d, rng.integers(6, 16)), replace=False)
+def _draw(rng: Rng, n: int) -> Sample:
+    x = _covariates(rng, n, _COLUMNS)
+    z = np.clip((x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9), -4, 4)
+    columns = rng.choice(_COLUMNS, rng.integers(6, 16), replace=False)
     prognosis = _surface(rng, z, columns, rng.integers(6, 18))
     selection = rng.uniform(-1, 1) * prognosis + _surface(rng, z, columns, 5)
     propensity = 0.02 + 0.96 * expit(selection - rng.uniform(0, 1.2))
     if rng.random() < 0.3:
         prognosis += 0.3 * np.exp(np.clip(0.7 * _surface(rng, z, columns, 4), -3, 2.5))
     size = rng.uniform(1.5, 5)
-    mu0 = size * prognosis
-    mu1 = mu0 + 1 + size * rng.choice([0.15, 0.4, 0.8]) * _surface(rng, z, columns, rng.integers(2, 8))
-    t = (rng.random(n) < propensity).astype(int)
-    return Simulation(np.where(t, mu1, mu0) + rng.standard_normal(n), t, x, mu0, mu1, propensity)
+    effect = 1 + size * rng.choice([0.15, 0.4, 0.8]) * _surface(rng, z, columns, rng.integers(2, 8))
+    return with_normal_noise(rng, x, (rng.random(n) < propensity).astype(np.int64), size * prognosis, effect)
+
+
+SCENARIOS = {"random_surfaces": Scenario("Every cohort has surfaces of its own, drawn at random", _draw)}
