@@ -82,3 +82,24 @@ def test_import_is_lazy():
     check = "import causalgp, sys; assert not {'torch', 'matplotlib', 'sklearn', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
     assert "CMGP" in dir(causalgp) and not hasattr(causalgp, "nothing")
+
+
+@pytest.mark.parametrize("degrees_of_freedom", [np.inf, 4])
+@pytest.mark.parametrize("scale", ["difference", "ratio", "risk_ratio", "odds_ratio"])
+def test_the_p_value_is_the_level_at_which_the_interval_reaches_no_effect(scale, degrees_of_freedom):
+    options = {"estimand": "ate", "scale": scale, "binary": True, "degrees_of_freedom": degrees_of_freedom}
+    estimate = Estimate.from_arm_means([0.2, 0.5], np.diag([0.004, 0.01]), **options)
+    assert estimate.interval(estimate.p_value)[0] == pytest.approx(float(scale != "difference"), abs=1e-9)
+
+
+def test_few_degrees_of_freedom_give_students_interval():
+    assert Estimate(0, 1, "ate", degrees_of_freedom=5).interval()[1] == pytest.approx(2.570582)
+    assert Estimate(1.959964, 1, "ate").p_value == pytest.approx(0.05)
+
+
+def test_any_positive_means_have_a_ratio():
+    estimate = Estimate.from_arm_means([200, 300], np.diag([400, 900]), estimand="ate", scale="ratio")
+    assert (estimate.value, estimate.stderr) == pytest.approx((1.5, 1.5 * np.sqrt(0.02)))
+    assert estimate.e_value() == pytest.approx(1.5 + np.sqrt(0.75))
+    with pytest.raises(ValueError, match="means of -2"):
+        Estimate.from_arm_means([-2, 3], np.eye(2), estimand="ate", scale="ratio")
