@@ -17,11 +17,13 @@ from causalgp.gp.objective import RecordedObjective
 from causalgp.gp.partitions import fit_partitions
 from causalgp.inputs import Cohort, row_mask
 from causalgp.inputs.partitioned import PartitionedCohort
+from causalgp.schema import saved
 from causalgp.separation import single_causes
 
 _LEARNED_RULE_EVALUATIONS = 60
 
 
+@saved("CMGP")
 class CMGP(IntervalEstimator):
     """A causal multi-task Gaussian process: individual effects with credible intervals.
 
@@ -39,6 +41,14 @@ class CMGP(IntervalEstimator):
     After `fit`: `structures_` (each one's weight), `inference_`, `history_` (for one structure, the objective
     at each evaluation), `converged_`, `jitter_` and `notes_`.
     """
+
+    model_: _core.Model
+    notes_: tuple[str, ...]
+    inference_: str
+    structures_: dict[str, float]
+    history_: np.ndarray
+    converged_: bool
+    jitter_: float
 
     def __init__(
         self,

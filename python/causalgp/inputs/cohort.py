@@ -22,8 +22,10 @@ from causalgp.inputs.labels import (
     read_outcome,
 )
 from causalgp.inputs.vectors import shared_index
+from causalgp.schema import saved
 
 
+@saved("Cohort")
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Rows ready for an estimator. The arrays are the cohort's own, never views of the user's."""

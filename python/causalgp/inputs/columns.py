@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype
 from causalgp.errors import InputError, listing, warn
 from causalgp.inputs.containers import NUMBER_KINDS
 from causalgp.inputs.limits import MAX_COLUMNS, MAX_MAGNITUDE
+from causalgp.schema import saved
 
 # Text with at most this many distinct values is never taken for an identifier or a measurement.
 FEW_LEVELS = 20
@@ -25,6 +26,7 @@ _KIND_OF_CONTENT = {
 }
 
 
+@saved("Cohort.Column")
 @dataclass(frozen=True)
 class Column:
     """A covariate as seen at fit. `position` finds it in later input that has no names."""

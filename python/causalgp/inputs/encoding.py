@@ -18,10 +18,12 @@ from causalgp.inputs.columns import Column, check_magnitude, learn_column, no_va
 from causalgp.inputs.containers import NUMBER_KINDS, Table, as_table
 from causalgp.inputs.limits import MAX_MAGNITUDE, check_encoded_shape
 from causalgp.inputs.vectors import shared_index
+from causalgp.schema import saved
 
 _CACHED_CELLS = 65_536  # Columns are transposed into rows in slabs of this size, which stay in cache.
 
 
+@saved("Cohort.Block")
 @dataclass(frozen=True, eq=False)
 class Block:
     """The encoding of X or of W: each covariate's columns in order, then the markers of gaps."""
@@ -78,6 +80,7 @@ class Block:
         return [column.position for column in self.columns]
 
 
+@saved("Cohort.Encoding")
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """Encodes new rows as the fitted ones were: X's columns, then W's. Nothing is scaled."""

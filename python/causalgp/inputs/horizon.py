@@ -21,9 +21,7 @@ def default_horizon(cohort: Cohort) -> float:
     """The latest observed time at which every arm still has a tenth of its rows at risk."""
     latest = min(np.quantile(times, 1 - _SHARE_AT_RISK, method="lower") for times in _times_by_arm(cohort))
     if (horizon := latest or follow_up(cohort).min()) == 0:
-        raise InputError(
-            "Every time in one arm is 0, so there is no follow-up over which to compare the arms"
-        )
+        raise InputError("Every time in one arm is 0, so the arms share no follow-up")
     return float(horizon)
 
 
@@ -37,7 +35,7 @@ def check_horizon(cohort: Cohort, horizon: Any) -> float:
     if float(horizon) > longest.min():
         raise InputError(
             f"The horizon {float(horizon):g} is beyond the follow-up of the arm "
-            f"{cohort.levels[longest.argmin()]!r}, whose last time is {longest.min():.10g}; choose one up to that"
+            f"{cohort.levels[longest.argmin()]!r}, whose last time is {longest.min():.10g}"
         )
     return float(horizon)
 

@@ -20,6 +20,7 @@ from causalgp.neural.imbalance import discrepancy, mmd, wasserstein
 from causalgp.neural.network import ACTIVATIONS, HEADS, Architecture, Network
 from causalgp.neural.threads import one_thread
 from causalgp.neural.training import Batches, Schedule, nearest_in_other_arm, split_arms, train
+from causalgp.schema import saved
 from causalgp.separation import single_causes
 
 CONFIGURATIONS: dict[str, dict[str, Any]] = {
@@ -42,6 +43,7 @@ _PREDICTED_ROWS = 16_384
 _COMPARED_ROWS = 500  # Of each arm: the distances take time and memory quadratic in rows.
 
 
+@saved("BalancingNet")
 class BalancingNet(EffectEstimator):
     """Individual effects from an ensemble of networks h(Φ(x), t).
 
@@ -53,6 +55,14 @@ class BalancingNet(EffectEstimator):
     After `fit`, `history_` has the members' held-out scores every ten steps. There are no intervals for
     individual effects.
     """
+
+    architecture_: Architecture
+    x_scaling_: np.ndarray
+    y_scaling_: np.ndarray
+    initial_weights_: np.ndarray
+    weights_: np.ndarray
+    history_: pd.DataFrame
+    held_out_: np.ndarray
 
     def __init__(
         self,

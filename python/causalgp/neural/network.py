@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from causalgp.schema import saved
+
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": functional.silu,
     "elu": functional.elu,
@@ -16,6 +18,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 HEADS = ("per_arm", "shared")
 
 
+@saved("BalancingNet.Architecture")
 @dataclass(frozen=True)
 class Architecture:
     """Hidden widths. `heads` is "per_arm" for h₀(Φ) and h₁(Φ), or "shared" for one h(Φ, t)."""

@@ -12,8 +12,10 @@ from causalgp.propensity.base import ScoreEstimator
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.regression import OutcomeRegression, solve
 from causalgp.propensity.variance import sandwich
+from causalgp.schema import saved
 
 
+@saved("CovariateAdjustment")
 @dataclass(eq=False, repr=False)
 class CovariateAdjustment(ScoreEstimator):
     """Regress Y on T and the score, and average the predictions under each treatment.

@@ -1,6 +1,6 @@
 """Augmented inverse probability weighting, the doubly robust estimator."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,14 @@ from causalgp.propensity.overlap import target_rows
 from causalgp.propensity.regression import OutcomeRegression, orthonormal_design, solve
 from causalgp.propensity.tilting import balancing_weights
 from causalgp.propensity.variance import sandwich
+from causalgp.schema import saved
 
 # A unit normal prior on the log odds ratio per SD keeps a logistic outcome model finite with rare events.
 _LOGISTIC_RIDGE = 1.0
 _RISK_MARGIN = 1e-9
 
 
+@saved("AIPW")
 @dataclass(eq=False, repr=False)
 class AIPW(WeightingEstimator):
     """Predicted outcomes plus weighted residuals: consistent if the score or the outcome model is right.
@@ -43,6 +45,8 @@ class AIPW(WeightingEstimator):
     estimand: str = "ate"
     _: KW_ONLY
     outcome_model: Any = None
+
+    outcomes_: np.ndarray = field(init=False)
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]

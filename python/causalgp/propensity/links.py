@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalgp import _matching
+from causalgp.schema import saved
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Space:
         return cell, representative
 
 
+@saved("PropensityMatching.Links")
 @dataclass(frozen=True)
 class Links:
     """Focal rows and their matches. Rows are grouped in cells, numbered by first appearance, and link k

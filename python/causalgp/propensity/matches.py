@@ -8,10 +8,12 @@ import pandas as pd
 
 from causalgp.errors import InputError
 from causalgp.propensity.links import Links, stable_order
+from causalgp.schema import saved
 
 MAX_SHARED_PAIRS = 20_000_000
 
 
+@saved("PropensityMatching.Matches")
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches:
     """A matched sample. Rows are identified by position; `index` holds their labels.

@@ -1,6 +1,6 @@
 """The average effect in a matched sample."""
 
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from causalgp.propensity.base import WeightingEstimator
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.links import Space
 from causalgp.propensity.match_plan import MatchPlan
+from causalgp.propensity.matches import Matches
 from causalgp.propensity.matching import match_in_space, place_rows
 from causalgp.propensity.scores import resolve_scores
 from causalgp.propensity.variance import (
@@ -21,8 +22,10 @@ from causalgp.propensity.variance import (
     sandwich,
     weighted_means,
 )
+from causalgp.schema import saved
 
 
+@saved("PropensityMatching")
 @dataclass(eq=False, repr=False)
 class PropensityMatching(WeightingEstimator):
     """Match, then compare the arms' weighted means. `match` describes the matching options.
@@ -45,6 +48,8 @@ class PropensityMatching(WeightingEstimator):
     ties: str = "random"
     max_smd: float | None = None
     variance: str = "local"
+
+    matches_: Matches = field(init=False)
 
     def fit(
         self,

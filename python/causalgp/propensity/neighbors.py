@@ -12,15 +12,21 @@ from causalgp.propensity.checks import check_count, note_separation
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.overlap import target_rows
 from causalgp.propensity.variance import abadie_imbens, local_variances
+from causalgp.schema import saved
 from causalgp.separation import single_causes
 
 
+@saved("NearestNeighbors")
 class NearestNeighbors(EffectEstimator):
     """Each potential outcome is the mean over the `n_neighbors` nearest fitted rows of that arm.
 
     Distance is Euclidean on standardised covariates. All rows tied with the last neighbour count, so the
     row order does not matter. An arm with fewer rows than `n_neighbors` is used whole.
     """
+
+    notes_: tuple[str, ...]
+    centre_: np.ndarray
+    scale_: np.ndarray
 
     def __init__(self, n_neighbors: int = 5, *, treated: Any = None) -> None:
         self.n_neighbors = n_neighbors

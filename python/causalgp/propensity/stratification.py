@@ -1,6 +1,6 @@
 """Stratification on the propensity score."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from causalgp.propensity.checks import caution, check_count
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.overlap import target_rows
 from causalgp.propensity.variance import sandwich
+from causalgp.schema import saved
 
 _LISTED_STRATA = 10
 
 
+@saved("Stratification")
 @dataclass(eq=False, repr=False)
 class Stratification(WeightingEstimator):
     """The average of within-stratum differences, each counted by its share of the estimand's rows.
@@ -37,6 +39,9 @@ class Stratification(WeightingEstimator):
     estimand: str = "ate"
     _: KW_ONLY
     min_per_arm: int = 2
+
+    stratum_: np.ndarray = field(init=False)
+    strata_: pd.DataFrame = field(init=False)
 
     def _estimate(
         self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]

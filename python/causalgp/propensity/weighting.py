@@ -11,8 +11,10 @@ from causalgp.propensity.base import WeightingEstimator
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.tilting import balancing_weights
 from causalgp.propensity.variance import sandwich, weighted_means
+from causalgp.schema import saved
 
 
+@saved("IPTW")
 @dataclass(eq=False, repr=False)
 class IPTW(WeightingEstimator):
     """The difference of normalised weighted means.

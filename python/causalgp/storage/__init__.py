@@ -2,6 +2,7 @@
 
 from causalgp.storage.atomic import atomic_write
 from causalgp.storage.codec import NotSaved
-from causalgp.storage.file import FORMAT_VERSION, load, save
+from causalgp.storage.file import load, save
+from causalgp.storage.upgrades import FORMAT_VERSION
 
 __all__ = ["FORMAT_VERSION", "NotSaved", "atomic_write", "load", "save"]

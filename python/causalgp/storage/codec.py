@@ -5,21 +5,23 @@ None, booleans, numbers, text and lists stand for themselves. Anything else is a
 
 import math
 from collections.abc import Sequence
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from importlib import import_module
-from inspect import isfunction
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from causalgp.errors import InputError
+from causalgp import schema
+from causalgp.errors import InputError, listing
 from causalgp.storage import frames
-from causalgp.storage.classes import class_name, find_class, is_named_tuple, is_storable
+from causalgp.storage.upgrades import current_tag, upgrade
 
 
+@schema.saved("NotSaved")
 @dataclass(frozen=True)
 class NotSaved:
     """Stands in for a parameter that was code, such as a scikit-learn model. Using it raises InputError."""
@@ -47,7 +49,7 @@ class Encoder:
         self.arrays: list[np.ndarray] = []
         self.core = b""
         self.left_out: list[str] = []
-        self._main_model = vars(estimator).get("model_")
+        self._main_model = getattr(estimator, "model_", None)
         self._positions: dict[int, int] = {}  # By id, so that a shared array is written once.
 
     def encode(self, value: Any, where: str) -> Any:
@@ -78,15 +80,16 @@ class Encoder:
             return {"array": self._store(value)}
         if isinstance(value, pd.Index | pd.Series | pd.DataFrame):
             return {"pandas": self.encode(frames.flatten(value), where)}
-        if class_name(kind) == "causalgp._core.Model":
+        class_name = f"{kind.__module__}.{kind.__qualname__}"
+        if class_name == "causalgp._core.Model":
             if value is not self._main_model:
                 return {"model": self._store(np.frombuffer(value.to_bytes(), dtype=np.uint8))}
             self.core = value.to_bytes()
             return {"model": None}
-        if is_storable(kind):
-            return {"object": [class_name(kind), self._attributes(value, where)]}
+        if tag := schema.tag_of(kind):
+            return {"object": [tag, self._fields(value, where)]}
         raise _UnstorableError(
-            f"{where} cannot be saved: it is a {class_name(kind)}, and a saved file holds only data and "
+            f"{where} cannot be saved: it is a {class_name}, and a saved file holds only data and "
             "causalgp's own classes. Use pickle, for files that you trust"
         )
 
@@ -99,15 +102,18 @@ class Encoder:
             self.arrays.append(array)
         return self._positions[id(array)]
 
-    def _attributes(self, value: Any, where: str) -> dict[str, Any]:
+    def _fields(self, value: Any, where: str) -> dict[str, Any]:
+        kind = type(value)
+        given = schema.given_fields(kind)
         if not isinstance(value, BaseEstimator):
-            names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
-            return {name: self.encode(getattr(value, name), f"{where}.{name}") for name in names}
-        parameters = value.get_params(deep=False)
-        return {
-            name: self._parameter(name, item) if name in parameters else self.encode(item, f"{where}.{name}")
-            for name, item in vars(value).items()
-        }
+            return {name: self.encode(getattr(value, name), f"{where}.{name}") for name in given}
+        others = sorted(name for name in vars(value) if name not in given and not _is_derived(kind, name))
+        if undeclared := _undeclared(kind, others):
+            raise InputError(
+                f"{where} cannot be saved: {kind.__name__} does not declare {listing(undeclared)}"
+            )
+        options = {name: self._parameter(name, getattr(value, name)) for name in given}
+        return options | {name: self.encode(getattr(value, name), f"{where}.{name}") for name in others}
 
     def _parameter(self, name: str, value: Any) -> Any:
         if name == "progress" and callable(value):  # It affects no result.
@@ -122,8 +128,8 @@ class Encoder:
 class Decoder:
     """The reverse of Encoder. Objects get their attributes directly: no constructor or hook runs."""
 
-    def __init__(self, arrays: Sequence[np.ndarray], core: bytes) -> None:
-        self._arrays, self._core = arrays, core
+    def __init__(self, arrays: Sequence[np.ndarray], core: bytes, version: int) -> None:
+        self._arrays, self._core, self._version = arrays, core, version
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -152,22 +158,39 @@ class Decoder:
                 block = self._core if content is None else self._arrays[content].tobytes()
                 return import_module("causalgp._core").Model.from_bytes(block)
             case "object":
-                name, attributes = content
-                return _restore(
-                    find_class(name), {key: self.decode(item) for key, item in attributes.items()}
-                )
+                name, encoded = content
+                # The class comes first, since importing it declares its parts.
+                kind = schema.class_of(current_tag(self._version, name))
+                fields = {key: self.decode(item) for key, item in encoded.items()}
+                return _restore(kind, upgrade(self._version, name, fields))
         raise ValueError(f"unknown tag {tag!r}")
 
 
-def _restore(kind: Any, attributes: dict[str, Any]) -> Any:
-    if is_named_tuple(kind):
-        return kind(**attributes)
-    required = [f.name for f in fields(kind) if f.default is MISSING] if is_dataclass(kind) else []
-    if absent := [name for name in required if name not in attributes]:
-        raise ValueError(f"its {kind.__name__} lacks {', '.join(absent)}")
+def _restore(kind: Any, fields: dict[str, Any]) -> Any:
+    tag = schema.tag_of(kind)
+    given, fields = schema.given_fields(kind), schema.defaults(kind) | fields
+    if absent := [name for name in given if name not in fields]:
+        raise ValueError(f"its {tag} lacks {', '.join(absent)}")
+    others = [name for name in fields if name not in given]
+    if unknown := _undeclared(kind, others) if issubclass(kind, BaseEstimator) else others:
+        raise ValueError(f"its {tag} has {listing(unknown)}, which this version of causalgp cannot load")
+    if issubclass(kind, tuple):
+        return kind(**fields)
     instance = object.__new__(kind)
-    for name, value in attributes.items():
-        if name.startswith("__") or isfunction(getattr(kind, name, None)):
-            raise ValueError(f"its {kind.__name__} has the reserved attribute {name!r}")
+    for name, value in fields.items():
         object.__setattr__(instance, name, value)
     return instance
+
+
+def _undeclared(kind: type, names: Sequence[str]) -> list[str]:
+    """Those of an estimator's attributes that are neither in its schema nor a user's own plain attribute."""
+    learned = schema.learned_fields(kind)
+    return [
+        name
+        for name in names
+        if name not in learned and (schema.is_learned(name) or name.startswith("__") or hasattr(kind, name))
+    ]
+
+
+def _is_derived(kind: type, name: str) -> bool:
+    return isinstance(getattr(kind, name, None), cached_property)

@@ -2,8 +2,8 @@
 
     b"CAUSALGP" | format version (uint32 LE) | core length (uint64 LE) | core block | zip archive
 
-The core block is a GP as the C++ library reads it, and is empty for other estimators. The archive holds
-`estimator.json` and the `.npy` arrays to which that refers, uncompressed.
+The core block is a GP as the C++ library reads it, with a version of its own, and is empty for other
+estimators. The archive holds `estimator.json` and the `.npy` arrays to which that refers, uncompressed.
 """
 
 import json
@@ -24,8 +24,8 @@ from causalgp import __version__
 from causalgp.errors import InputError, warn
 from causalgp.storage.atomic import atomic_write
 from causalgp.storage.codec import Decoder, Encoder
+from causalgp.storage.upgrades import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _MAGIC = b"CAUSALGP"
 _HEADER = struct.Struct("<8sIQ")
 _MANIFEST = "estimator.json"
@@ -84,12 +84,12 @@ def load(path: str | os.PathLike[str]) -> Any:
         try:
             if version < 1 or core_length > os.fstat(stream.fileno()).st_size:
                 raise ValueError("its header does not fit its contents")
-            return _read_body(stream, core_length)
+            return _read_body(stream, core_length, version)
         except _DAMAGE as error:
             raise InputError(f"{name} is damaged or incomplete: {error}") from error
 
 
-def _read_body(stream: BinaryIO, core_length: int) -> BaseEstimator:
+def _read_body(stream: BinaryIO, core_length: int, version: int) -> BaseEstimator:
     core = stream.read(core_length)
     with ZipFile(stream) as archive:
         if any(member.compress_type != ZIP_STORED for member in archive.infolist()):
@@ -100,7 +100,7 @@ def _read_body(stream: BinaryIO, core_length: int) -> BaseEstimator:
         if sum(member.file_size for member in archive.infolist()) > os.fstat(stream.fileno()).st_size:
             raise ValueError("its members are larger than the file")
         arrays = [_read_array(archive, f"{number}.npy") for number in range(len(archive.infolist()) - 1)]
-    estimator = Decoder(arrays, core).decode(manifest["estimator"])
+    estimator = Decoder(arrays, core, version).decode(manifest["estimator"])
     if not isinstance(estimator, BaseEstimator):
         raise ValueError("it holds no estimator")
     return estimator

@@ -49,6 +49,16 @@ def test_version_1_files_keep_their_answers(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_version_1_files_print_clone_refit_and_save_again(kind, tmp_path):
+    old = cg.load(FOLDER / f"{kind}.cgp")
+    assert repr(old) == repr(fit(kind)) and clone(old).get_params() == fit(kind).get_params()
+    assert answers(reloaded(old, tmp_path)) == answers(old)
+    data = study()
+    old.fit(data[KINDS[kind][2]], data.arm, X=data[NEW_ROWS.columns])
+    assert_same_answers(answers(old), answers(fit(kind)), 1e-10)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_loaded_estimator_is_the_saved_one(kind, tmp_path):
     model = fit(kind)
     loaded = reloaded(model, tmp_path)

@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 from make_version1 import FOLDER, answers
 from numpy.lib.format import write_array_header_1_0
+from sklearn.base import clone
 
 import causalgp as cg
-from causalgp.storage import atomic_write, file
+from causalgp import schema
+from causalgp.storage import FORMAT_VERSION, atomic_write, file
 
 SAVED = (FOLDER / "neighbors.cgp").read_bytes()
 HEADER = 20
@@ -49,8 +51,8 @@ def test_other_files_are_named_as_such(load_bytes, content):
 
 
 def test_a_newer_file_asks_for_an_upgrade(load_bytes):
-    with pytest.raises(cg.InputError, match=r"format version 2.*upgrade causalgp"):
-        load_bytes(SAVED[:8] + struct.pack("<I", 2) + SAVED[12:])
+    with pytest.raises(cg.InputError, match=f"format version {FORMAT_VERSION + 1}.*upgrade causalgp"):
+        load_bytes(SAVED[:8] + struct.pack("<I", FORMAT_VERSION + 1) + SAVED[12:])
 
 
 def test_every_truncation_is_refused(load_bytes):
@@ -78,6 +80,8 @@ def test_a_flipped_bit_is_refused_or_changes_no_answer(load_bytes, kind):
     "name",
     [
         "this.Anything",
+        "load",
+        "CMGP.Anything",
         "collections.OrderedDict",
         "sklearn.linear_model.Ridge",
         "causalgp.__main__.main",
@@ -98,9 +102,10 @@ def test_only_the_packages_own_classes_are_loaded(load_bytes, name):
         ([1, 2], "holds no estimator"),
         ({"pickle": ""}, "unknown tag"),
         ({"array": 99}, "damaged"),
-        ({"object": ["causalgp.inputs.cohort.Cohort", {}]}, "Cohort lacks y, t"),
-        ({"object": ["causalgp.propensity.weighting.IPTW", {"__class__": 1}]}, "reserved"),
-        ({"object": ["causalgp.propensity.weighting.IPTW", {"average_effect": 1}]}, "reserved"),
+        ({"object": ["causalgp.inputs.cohort.Cohort", {}]}, "Cohort lacks y, arm"),
+        ({"object": ["causalgp.propensity.weighting.IPTW", {"__class__": 1}]}, "has '__class__'"),
+        ({"object": ["causalgp.propensity.weighting.IPTW", {"average_effect": 1}]}, "has 'average_effect'"),
+        ({"object": ["IPTW", {"unheard_of_": 1}]}, "has 'unheard_of_'"),
     ],
 )
 def test_contents_that_make_no_sense_are_refused(load_bytes, state, message):
@@ -142,6 +147,34 @@ def test_an_attribute_that_is_not_data_is_named(load_bytes, tmp_path):
     with pytest.raises(cg.InputError, match=r"NearestNeighbors\.hook cannot be saved"):
         model.save(tmp_path / "model.cgp")
     assert (tmp_path / "model.cgp").read_bytes() == SAVED
+
+
+def test_learned_state_outside_the_schema_is_never_dropped_silently(load_bytes, tmp_path):
+    model = load_bytes(SAVED)
+    model.extra_ = 1
+    with pytest.raises(cg.InputError, match="NearestNeighbors does not declare 'extra_'"):
+        model.save(tmp_path / "model.cgp")
+
+
+def test_a_users_own_attribute_is_kept(load_bytes, tmp_path):
+    model = load_bytes(SAVED)
+    model.study = "pilot"
+    model.save(tmp_path / "model.cgp")
+    assert cg.load(tmp_path / "model.cgp").study == "pilot"
+
+
+def test_a_class_may_move_and_gain_options(load_bytes, monkeypatch):
+    monkeypatch.setattr(schema, "_CLASSES", dict(schema._CLASSES))
+
+    @schema.saved("NearestNeighbors")
+    class Moved(cg.NearestNeighbors):
+        def __init__(self, n_neighbors=1, *, metric="euclidean", treated=None):
+            super().__init__(n_neighbors, treated=treated)
+            self.metric = metric
+
+    loaded = load_bytes(SAVED)
+    assert type(loaded) is Moved and clone(loaded).metric == "euclidean"
+    assert "n_neighbors=3" in repr(loaded)
 
 
 def test_replacing_keeps_permissions_and_links(tmp_path):
