@@ -1,10 +1,10 @@
 cmake_minimum_required(VERSION 3.21)
-project(causalgp VERSION 0.1.0 LANGUAGES CXX)
+project(causalgp VERSION 0.2.0 LANGUAGES CXX)
 
 option(CAUSALGP_PYTHON "Build the Python modules" OFF)
 option(CAUSALGP_TESTS "Build the C++ tests" OFF)
 option(CAUSALGP_BENCHMARK "Build the C++ benchmark" OFF)
-option(CAUSALGP_SANITIZE "Use the address and undefined-behaviour sanitizers" OFF)
+option(CAUSALGP_SANITIZE "Use the address, undefined-behaviour and thread sanitizers" OFF)
 # A wheel takes its routines from SciPy at run time, and must not depend on the build machine's.
 include(CMakeDependentOption)
 cmake_dependent_option(CAUSALGP_SYSTEM_LAPACK "Use the system's LAPACK if there is one" ON "NOT CAUSALGP_PYTHON" OFF)
@@ -13,12 +13,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 add_compile_options(-Wall -Wextra -Wpedantic)
-if(CAUSALGP_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
-endif()
 
 include(cpp/cmake/causalgpEigen.cmake)
+if(causalgp_NOT_FOUND_MESSAGE)
+  message(FATAL_ERROR ${causalgp_NOT_FOUND_MESSAGE})
+endif()
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
@@ -28,14 +27,18 @@ target_compile_features(causalgp PUBLIC cxx_std_17)
 target_include_directories(causalgp
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:include>
   PRIVATE cpp/src)
-target_link_libraries(causalgp PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
+target_link_libraries(causalgp PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(causalgp PROPERTIES
-  POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF VERSION ${PROJECT_VERSION} SOVERSION 0.1)
+  POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF VERSION ${PROJECT_VERSION} SOVERSION 0.2)
 set_source_files_properties(cpp/src/kernels/vector_loops.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-math-errno;-ffp-contract=fast")
-# These two decide for themselves what they see of Eigen, so they cannot share a translation unit.
-set_source_files_properties(cpp/src/kernels/vector_loops.cpp cpp/src/linalg/portable.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+# The first two decide for themselves what they see of Eigen, and a program may replace the third as it links.
+set_source_files_properties(cpp/src/kernels/vector_loops.cpp cpp/src/linalg/portable.cpp
+  cpp/src/linalg/default_routines.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+if(CAUSALGP_SANITIZE)
+  target_compile_options(causalgp PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(causalgp PUBLIC -fsanitize=address,undefined)
+endif()
 
 set(CAUSALGP_LINKS_LAPACK OFF)
 if(CAUSALGP_SYSTEM_LAPACK)
@@ -43,7 +46,7 @@ if(CAUSALGP_SYSTEM_LAPACK)
   if(LAPACK_FOUND)
     set(CAUSALGP_LINKS_LAPACK ON)
     target_compile_definitions(causalgp PRIVATE CAUSALGP_SYSTEM_LAPACK)
-    target_link_libraries(causalgp PRIVATE LAPACK::LAPACK ${CMAKE_DL_LIBS})
+    target_link_libraries(causalgp PRIVATE LAPACK::LAPACK)
   endif()
 endif()
 
@@ -55,6 +58,12 @@ if(CAUSALGP_PYTHON)
     target_link_libraries(_${module} PRIVATE causalgp)
     install(TARGETS _${module} DESTINATION .)
   endforeach()
+  add_library(system_routines OBJECT cpp/src/linalg/default_routines.cpp)
+  target_compile_features(system_routines PRIVATE cxx_std_17)
+  target_compile_definitions(system_routines PRIVATE CAUSALGP_SYSTEM_LAPACK)
+  target_include_directories(system_routines PRIVATE cpp/include)
+  set_target_properties(system_routines PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+  install(TARGETS system_routines EXPORT causalgpTargets OBJECTS DESTINATION lib)
 endif()
 
 if(CAUSALGP_TESTS)
@@ -69,7 +78,7 @@ endif()
 include(CMakePackageConfigHelpers)
 configure_package_config_file(cpp/cmake/causalgpConfig.cmake.in causalgpConfig.cmake
   INSTALL_DESTINATION lib/cmake/causalgp)
-write_basic_package_version_file(causalgpConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(causalgpConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS causalgp EXPORT causalgpTargets ARCHIVE DESTINATION lib LIBRARY DESTINATION lib)
 install(DIRECTORY cpp/include/ DESTINATION include)
 install(EXPORT causalgpTargets NAMESPACE causalgp:: DESTINATION lib/cmake/causalgp)

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "causalgp/runtime.hpp"
+#include "cores.hpp"
 #include "linalg/routines.hpp"
 
 namespace causalgp {
@@ -99,12 +100,13 @@ class Pool {
     }
   }
 
-  // Holds the BLAS at one thread while any Execution is open, and returns its own setting.
+  // Holds the BLAS at one thread while any Execution is open, and returns its own setting: not positive
+  // if it has none.
   int hold_blas() {
     const std::scoped_lock lock(blas_mutex_);
     if (blas_holders_ == 0) {
       const auto& swap = routines().swap_threads;
-      blas_threads_ = swap ? swap(1) : static_cast<int>(std::thread::hardware_concurrency());
+      blas_threads_ = swap ? swap(1) : 0;
     }
     ++blas_holders_;
     return blas_threads_;
@@ -186,8 +188,13 @@ class Pool {
   int workers_ = 0;
   std::mutex blas_mutex_;
   int blas_holders_ = 0;
-  int blas_threads_ = 1;
+  int blas_threads_ = 0;
 };
+
+int default_threads(int blas_threads) {
+  const int cores = available_cores();
+  return std::min(cores, blas_threads > 0 ? blas_threads : environment_threads().value_or(cores));
+}
 
 }  // namespace
 
@@ -195,7 +202,7 @@ Execution::Execution(int threads, Poll poll) {
   if (current_execution != nullptr) return;
   state_ = std::make_unique<State>();
   const int blas_threads = Pool::of_this_process().hold_blas();
-  state_->threads = std::max(1, threads > 0 ? threads : blas_threads);
+  state_->threads = threads > 0 ? threads : default_threads(blas_threads);
   state_->poll = std::move(poll);
   current_execution = state_.get();
 }
@@ -219,6 +226,10 @@ void parallel_for(std::ptrdiff_t count, const std::function<void(std::ptrdiff_t)
   Pool::of_this_process().run(loop);
   if (loop.error) std::rethrow_exception(loop.error);
   throw_if_stopped(*current_execution);
+}
+
+void stop_if_asked() {
+  if (current_execution != nullptr) throw_if_stopped(*current_execution);
 }
 
 void count_evaluation() {

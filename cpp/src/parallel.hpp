@@ -18,6 +18,9 @@ void parallel_chunks(std::ptrdiff_t total, std::ptrdiff_t chunk, const Task& tas
                [&](std::ptrdiff_t i) { task(i * chunk, std::min(chunk, total - (i * chunk))); });
 }
 
+// Throws if the Execution has been stopped. Loops ask before each task; a long task asks as it goes.
+void stop_if_asked();
+
 // Adds one to the count that the Execution's poll receives.
 void count_evaluation();
 

@@ -1,20 +1,11 @@
-// Runs every test: on the portable routines if given any argument, and on the default ones otherwise.
-#include <iostream>
+// Runs the tests on the default routines, or on the portable ones if CAUSALGP_PORTABLE is set.
+#include <cstdlib>
 
 #include "causalgp/runtime.hpp"
-#include "check.hpp"
 
-int main(int arguments, char** /*values*/) {
-  if (arguments > 1) causalgp::use_lapack(causalgp::portable_lapack());
-  int failures = 0;
-  for (const auto& [name, run] : causalgp::test::cases()) {
-    try {
-      run();
-    } catch (const std::exception& error) {
-      std::cout << "FAILED " << name << ", " << error.what() << '\n';
-      ++failures;
-    }
-  }
-  std::cout << causalgp::test::cases().size() << " tests, " << failures << " failed\n";
-  return failures == 0 ? 0 : 1;
+int run_tests(int count, char** arguments);
+
+int main(int count, char** arguments) {
+  if (std::getenv("CAUSALGP_PORTABLE") != nullptr) causalgp::use_lapack(causalgp::portable_lapack());
+  return run_tests(count, arguments);
 }

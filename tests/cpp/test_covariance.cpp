@@ -1,9 +1,9 @@
-#include "check.hpp"
+#include "expect.hpp"
 #include "fixtures.hpp"
 
 namespace causalgp::test {
 
-TEST(radial_kernels_equal_their_formulas) {
+TEST_CASE("radial kernels equal their formulas") {
   const Matrix x = 2 * normal_matrix(21, 3, 1);
   const Vector theta = Vector::LinSpaced(3, -1, 0.5);
   for (const std::string name : {"rbf", "matern32", "matern52", "index"}) {
@@ -24,7 +24,7 @@ TEST(radial_kernels_equal_their_formulas) {
 }
 
 // With the arms as the partition, the Tracy–Singh product's block (a, b) is A ⊗ K(X_a, X_b).
-TEST(assembly_is_the_observed_part_of_the_tracy_singh_product) {
+TEST_CASE("assembly is the observed part of the tracy singh product") {
   const Observations data = small_data(150, 135);
   const Covariance prior = every_kernel(data.x);
   const Vector theta = away_from_start(prior);
@@ -54,7 +54,7 @@ TEST(assembly_is_the_observed_part_of_the_tracy_singh_product) {
   CHECK_CLOSE(prior.assemble(theta, data), product(observed, observed), 1e-12);
 }
 
-TEST(malformed_priors_are_refused) {
+TEST_CASE("malformed priors are refused") {
   const Observations data = small_data(10, 5);
   const Covariance prior = every_kernel(data.x);
   CHECK_REFUSES(prior.assemble(Vector::Zero(3), data), "theta has 3 entries");

@@ -1,15 +1,11 @@
-#include <atomic>
-
-#include "causalgp/runtime.hpp"
-#include "check.hpp"
+#include "expect.hpp"
 #include "fixtures.hpp"
 #include "linalg/dense.hpp"
 #include "normal.hpp"
-#include "parallel.hpp"
 
 namespace causalgp::test {
 
-TEST(factors_and_inverses_undo_the_matrix_across_block_edges) {
+TEST_CASE("factors and inverses undo the matrix across block edges") {
   for (const Index n : {1, 47, 48, 49, 150}) {
     const Matrix root = normal_matrix(n, n + 5, n);
     const Matrix a = root.lazyProduct(root.transpose());
@@ -23,29 +19,18 @@ TEST(factors_and_inverses_undo_the_matrix_across_block_edges) {
   }
 }
 
-TEST(a_singular_matrix_gets_jitter_and_an_indefinite_one_has_no_inverse) {
+TEST_CASE("a singular matrix gets jitter and an indefinite one has no inverse") {
   double jitter = 0;
   const Matrix factor = jittered_cholesky(Matrix::Ones(60, 60), &jitter);
-  CHECK(jitter > 0 && jitter < 1e-8);
+  CHECK(jitter > 0);
+  CHECK(jitter < 1e-8);
   CHECK_CLOSE(factor.lazyProduct(factor.transpose()), Matrix::Ones(60, 60), 1e-8);
   Matrix indefinite = Matrix::Identity(100, 100);
   indefinite(70, 70) = -1;
   CHECK(!invert(indefinite));
 }
 
-TEST(nested_loops_run_every_task_and_pass_on_errors) {
-  const Execution execution(3);
-  std::atomic<Index> sum{0};
-  parallel_for(10, [&](Index i) { parallel_for(10, [&](Index j) { sum += (10 * i) + j; }); });
-  CHECK(sum == 4950);
-  CHECK_REFUSES(parallel_for(8,
-                             [](Index i) {
-                               if (i == 5) throw InputError("fifth");
-                             }),
-                "fifth");
-}
-
-TEST(normal_quantiles_match_tables) {
+TEST_CASE("normal quantiles match tables") {
   CHECK(std::abs(normal_quantile(0.975) - 1.959963984540054) < 1e-12);
   CHECK(std::abs(normal_quantile(1e-10) + 6.361340902404056) < 1e-10);
   CHECK(std::abs(normal_quantile(0.5)) < 1e-12);

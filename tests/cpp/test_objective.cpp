@@ -2,12 +2,12 @@
 
 #include "causalgp/lbfgs.hpp"
 #include "causalgp/runtime.hpp"
-#include "check.hpp"
+#include "expect.hpp"
 #include "fixtures.hpp"
 
 namespace causalgp::test {
 
-TEST(values_equal_the_dense_formulas) {
+TEST_CASE("values equal the dense formulas") {
   Observations data = small_data(40, 25);
   data.noise.setOnes();
   const Covariance prior = every_kernel(data.x);
@@ -28,7 +28,7 @@ TEST(values_equal_the_dense_formulas) {
   CHECK(std::abs(Objective(prior, {data}, {0, 1, 0})(theta).value - (20 * std::log(risk))) < 1e-9);
 }
 
-TEST(gradients_equal_central_differences) {
+TEST_CASE("gradients equal central differences") {
   const std::vector<Observations> blocks{small_data(30, 18), small_data(12, 0)};
   const Covariance prior = every_kernel(blocks[0].x);
   for (const Criterion criterion : {Criterion{1, 0, 0}, Criterion{0, 1, 0}, Criterion{1, 0.25, 1}}) {
@@ -40,7 +40,7 @@ TEST(gradients_equal_central_differences) {
   }
 }
 
-TEST(gradients_hold_across_tiles_and_threads) {
+TEST_CASE("gradients hold across tiles and threads") {
   const Observations data = small_data(170, 140);
   const Covariance prior = every_kernel(data.x);
   const Vector theta = away_from_start(prior);
@@ -57,7 +57,7 @@ TEST(gradients_hold_across_tiles_and_threads) {
   CHECK(gradient_on(1) == gradient_on(3));
 }
 
-TEST(information_is_built_from_the_covariance_derivatives) {
+TEST_CASE("information is built from the covariance derivatives") {
   const Observations data = small_data(25, 15);
   const Covariance prior = every_kernel(data.x);
   const Vector theta = away_from_start(prior);
@@ -68,7 +68,7 @@ TEST(information_is_built_from_the_covariance_derivatives) {
   CHECK_CLOSE(Objective(prior, {data}, {})(theta, true).information, u.transpose() * precision * u, 1e-6);
 }
 
-TEST(lbfgs_reaches_a_stationary_point_with_either_metric) {
+TEST_CASE("lbfgs reaches a stationary point with either metric") {
   const Observations data = small_data(40, 25);
   const Covariance prior({every_kernel(data.x).components()[0]}, Pair(-1, -1));
   Objective objective(prior, {data}, {});

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "causalgp/objective.hpp"
-#include "check.hpp"
+#include "expect.hpp"
 #include "fixtures.hpp"
 #include "model/averaging.hpp"
 #include "model/likelihood.hpp"
@@ -42,7 +42,7 @@ void check_posterior(const Posterior& posterior, const Matrix& queries, const Ve
 
 }  // namespace
 
-TEST(the_exact_posterior_equals_dense_conditioning_plus_the_spread_due_to_theta) {
+TEST_CASE("the exact posterior equals dense conditioning plus the spread due to theta") {
   const Observations data = small_data(35, 20);
   const Covariance prior = every_kernel(data.x);
   const Vector theta = away_from_start(prior);
@@ -56,7 +56,7 @@ TEST(the_exact_posterior_equals_dense_conditioning_plus_the_spread_due_to_theta)
   check_posterior(uncertain, queries, mean, 2 * covariance + slopes * slopes.transpose() / 4, 1e-7);
 }
 
-TEST(leave_one_out_residuals_equal_refits) {
+TEST_CASE("leave one out residuals equal refits") {
   const Observations data = small_data(20, 12);
   const Covariance prior = every_kernel(data.x);
   const Vector theta = away_from_start(prior);
@@ -75,7 +75,7 @@ TEST(leave_one_out_residuals_equal_refits) {
   CHECK_CLOSE(Objective(prior, {data}, {})(theta).residual, refits.col(0), 1e-10);
 }
 
-TEST(a_mixture_has_the_moments_of_its_members_pooled) {
+TEST_CASE("a mixture has the moments of its members pooled") {
   const Observations data = small_data(20, 12);
   const Covariance prior = every_kernel(data.x);
   const Matrix queries = normal_matrix(4, 3, 8);
@@ -92,7 +92,7 @@ TEST(a_mixture_has_the_moments_of_its_members_pooled) {
 }
 
 // With every row an inducing point, the two differ only by the drawn scales, which the oracle takes over.
-TEST(the_approximate_posterior_is_exact_at_its_inducing_points) {
+TEST_CASE("the approximate posterior is exact at its inducing points") {
   const Observations data = small_data(30, 18);
   const std::vector<Component> all = every_kernel(data.x).components();
   const Covariance prior({all[1], all[5]}, Pair(-1, -1));
@@ -112,7 +112,7 @@ TEST(the_approximate_posterior_is_exact_at_its_inducing_points) {
   check_posterior(ApproximatePosterior(basis, belief), queries, mean, covariance, 1e-6);
 }
 
-TEST(a_probit_site_matches_the_moments_found_by_quadrature) {
+TEST_CASE("a probit site matches the moments found by quadrature") {
   Observations site{{}, Vector(1), Vector(1)};
   set_probit_sites(Vector::Zero(1), 0.4, Vector::Constant(1, 0.5), Vector::Constant(1, 2), site);
   const Eigen::ArrayXd f = Eigen::ArrayXd::LinSpaced(2001, -15, 15);
@@ -123,14 +123,15 @@ TEST(a_probit_site_matches_the_moments_found_by_quadrature) {
   CHECK(std::abs((variance * ((0.5 / 2) + (site.y[0] / site.noise[0]))) - mean) < 1e-9);
 }
 
-TEST(risk_difference_bounds_hold_their_share_of_draws) {
+TEST_CASE("risk difference bounds hold their share of draws") {
   const Matrix z = normal_matrix(20000, 2, 3);
   const Eigen::ArrayXd control = -1.7 + 0.3 * z.col(0).array();
   const Eigen::ArrayXd treated = -2.0 + 0.2 * z.col(0).array() + 0.25 * z.col(1).array();
   const Eigen::ArrayXd difference = treated.unaryExpr(&normal_cdf) - control.unaryExpr(&normal_cdf);
   const Pair bounds = risk_difference_bounds({-1.7, -2.0}, {0.09, 0.1025}, 0.0725, 1.96);
   const double inside = (difference > bounds[0] && difference < bounds[1]).cast<double>().mean();
-  CHECK(inside > 0.94 && inside < 0.975);
+  CHECK(inside > 0.94);
+  CHECK(inside < 0.975);
 }
 
 }  // namespace causalgp::test

@@ -14,7 +14,8 @@ class Execution {
   // Throw from it to stop the work; the exception reaches the caller.
   using Poll = std::function<void(int evaluations)>;
 
-  // With 0 threads, uses as many as the BLAS is set to. Results do not depend on the number.
+  // With 0 threads, uses as many as the BLAS is set to, or else OMP_NUM_THREADS and its like, within the
+  // process's affinity and its container's quota. Results do not depend on the number.
   explicit Execution(int threads = 0, Poll poll = {});
   ~Execution();
   Execution(const Execution&) = delete;
@@ -48,10 +49,13 @@ struct Lapack {
 // A `swap_threads` from a BLAS's own pair of functions.
 std::function<int(int)> thread_control(int (*get)(), void (*set)(int));
 
+// The `swap_threads` of the OpenBLAS, MKL, BLIS or FlexiBLAS behind these routines; empty for any other.
+std::function<int(int)> find_thread_control(const Lapack& routines);
+
 // Routines written with Eigen alone.
 Lapack portable_lapack();
 
-// The system's routines if the library was built with them, and the portable ones otherwise.
+// The system's routines if the library or the program was linked to them, and the portable ones otherwise.
 Lapack default_lapack();
 
 // Replaces the routines for the whole process. No other call may be running.

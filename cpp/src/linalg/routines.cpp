@@ -1,20 +1,9 @@
 #include "linalg/routines.hpp"
 
-#include <type_traits>
-#include <utility>
-
-#ifdef CAUSALGP_SYSTEM_LAPACK
 #include <dlfcn.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): Fortran's names.
-extern "C" {
-std::remove_pointer_t<decltype(causalgp::Lapack::gemm)> dgemm_;
-std::remove_pointer_t<decltype(causalgp::Lapack::syrk)> dsyrk_;
-std::remove_pointer_t<causalgp::Lapack::Triangular> dtrmm_, dtrsm_;
-std::remove_pointer_t<decltype(causalgp::Lapack::potrf)> dpotrf_;
-}
-// NOLINTEND(bugprone-reserved-identifier)
-#endif
+#include <cstdint>
+#include <utility>
 
 namespace causalgp {
 namespace {
@@ -25,30 +14,41 @@ Lapack& active_routines() {
   return *active;
 }
 
-}  // namespace
-
-std::function<int(int)> thread_control(int (*get)(), void (*set)(int)) {
+template <typename Count>
+std::function<int(int)> swap_with(Count (*get)(), void (*set)(Count)) {
+  if (get == nullptr || set == nullptr) return {};
   return [get, set](int threads) {
-    const int previous = get();
+    const Count previous = get();
     set(threads);
-    return previous;
+    return static_cast<int>(previous);
   };
 }
 
-Lapack default_lapack() {
-#ifdef CAUSALGP_SYSTEM_LAPACK
-  Lapack system{dgemm_, dsyrk_, dtrmm_, dtrsm_, dpotrf_, {}};
-  // Distributions switch the BLAS behind one name, so its kind is known only at run time.
-  for (const auto& [getter, setter] : {std::pair{"openblas_get_num_threads", "openblas_set_num_threads"},
-                                       std::pair{"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"}}) {
-    const auto get = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, getter));
-    const auto set = reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, setter));
-    if (get != nullptr && set != nullptr) system.swap_threads = thread_control(get, set);
+template <typename Count>
+std::function<int(int)> named_control(void* library, const char* get, const char* set) {
+  return swap_with(reinterpret_cast<Count (*)()>(dlsym(library, get)),
+                   reinterpret_cast<void (*)(Count)>(dlsym(library, set)));
+}
+
+}  // namespace
+
+std::function<int(int)> thread_control(int (*get)(), void (*set)(int)) { return swap_with(get, set); }
+
+std::function<int(int)> find_thread_control(const Lapack& routines) {
+  // A search in a library goes on in those that it links, so a wrapper leads to the BLAS behind it.
+  Dl_info home{};
+  const bool located = dladdr(reinterpret_cast<void*>(routines.gemm), &home) != 0;
+  void* library = located ? dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (library == nullptr) library = RTLD_DEFAULT;
+  // FlexiBLAS comes first, since it can also pass for the library that it wraps.
+  for (const auto& [get, set] :
+       {std::pair{"flexiblas_get_num_threads", "flexiblas_set_num_threads"},
+        std::pair{"scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"},
+        std::pair{"openblas_get_num_threads", "openblas_set_num_threads"},
+        std::pair{"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"}}) {
+    if (auto control = named_control<int>(library, get, set)) return control;
   }
-  return system;
-#else
-  return portable_lapack();
-#endif
+  return named_control<std::int64_t>(library, "bli_thread_get_num_threads", "bli_thread_set_num_threads");
 }
 
 const Lapack& routines() { return active_routines(); }

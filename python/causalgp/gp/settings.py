@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from tqdm import tqdm
 
 from causalgp.errors import InputError
@@ -34,12 +34,15 @@ def kernel_name(kernel: Any) -> str:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """0 leaves the count to the BLAS's setting, which joblib and Dask lower in their workers."""
+    """0 leaves the count to the BLAS's setting, which joblib and Dask lower in their workers.
+
+    Threads are this process's, so a negative count is of its own cores, whatever joblib's back end.
+    """
     if n_jobs is None:
         return 0
     if whole_number("n_jobs", n_jobs, -1024, 1024) == 0:
         raise InputError("n_jobs must not be 0; use None, a count, or -1 for every core")
-    return effective_n_jobs(n_jobs)
+    return int(n_jobs) if n_jobs > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
 
 
 def seed_of(random_state: Any) -> int:
