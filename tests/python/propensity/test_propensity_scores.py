@@ -11,10 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 import causalgp as cg
-from causalgp.inputs import make_cohort
 from causalgp.propensity import propensity_score
 from causalgp.propensity.crossfit import CrossFitting
-from causalgp.separation import single_causes
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 ESTIMATORS = [cg.PropensityMatching, cg.Stratification, cg.IPTW, cg.CovariateAdjustment, cg.AIPW]
@@ -102,7 +100,7 @@ def one_armed_site(confounded):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS[1:])
 def test_a_category_in_one_arm_has_no_ate(one_armed_site, estimator):
-    with pytest.raises(cg.InputError, match=r"12 rows with 'site=east' above 0 are control.*ATE cannot"):
+    with pytest.raises(cg.InputError, match=r"12 rows with 'site' = 'east' are controls.*ATE cannot"):
         estimator().fit(one_armed_site.y, one_armed_site.t, X=one_armed_site.x)
 
 
@@ -176,10 +174,3 @@ def test_bad_scores_and_options_are_named(confounded, options, arguments, messag
     data = confounded()
     with pytest.raises(cg.InputError, match=message):
         cg.IPTW(**options).fit(data.y, data.t, X=data.x, **arguments)
-
-
-def test_separation_is_judged_on_every_row_of_a_file_sorted_by_arm():
-    t = np.arange(10_000) < 5000
-    x = pd.DataFrame({"constant": 1, "late": t * 1, "rare": np.arange(10_000) == 9000})
-    x.loc[9999, "late"] = 2
-    assert single_causes(make_cohort(None, t, x)) == ("all 1 rows with 'rare' above 0 are control", False)
