@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from causalgp.inputs import Cohort, canonical_order
+
 DONORS = 64
 _POOL_ROWS = 10_000
 _TREES = 40
@@ -20,14 +22,22 @@ _BATCH_ROWS = 128
 
 @dataclass(frozen=True)
 class Completions:
-    """Each of k rows of X, completed with the W of its equally weighted donors."""
+    """Each of k rows of X, completed with the W of its donors."""
 
     rows: np.ndarray  # (k, donors, d)
     weights: sparse.csr_array  # (k, pool): the distribution that each row's donors stand in for.
+    shares: np.ndarray  # (donors,), which sum to 1.
 
     @property
     def flat(self) -> np.ndarray:
         return self.rows.reshape(-1, self.rows.shape[2])
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Over the donors, of values (k, donors, ...)."""
+        return np.einsum("kd...,d->k...", values, self.shares)
+
+    def variance(self, values: np.ndarray) -> np.ndarray:
+        return self.mean((values - self.mean(values)[:, None]) ** 2)
 
     @property
     def concentration(self) -> np.ndarray:
@@ -36,14 +46,15 @@ class Completions:
 
 
 class Conditioner:
-    """The distribution of W given X among encoded fitted rows, whose first `n_x` columns are X."""
+    """The distribution of W given X among a cohort's rows, under their sampling weights."""
 
-    def __init__(self, fitted: np.ndarray, n_x: int, effect: Callable[[np.ndarray], np.ndarray]) -> None:
+    def __init__(self, cohort: Cohort, effect: Callable[[np.ndarray], np.ndarray]) -> None:
         from sklearn.ensemble import RandomForestRegressor  # Slow to import, and few fits have a W.
         from sklearn.linear_model import RidgeCV
 
         rng = np.random.default_rng(0)
-        pool = fitted[rng.permutation(len(fitted))[:_POOL_ROWS]]
+        chosen = rng.permutation(canonical_order(cohort))[:_POOL_ROWS]
+        pool, n_x = cohort.x[chosen], cohort.encoding.n_x
         x, w = pool[:, :n_x], pool[:, n_x:]
         self._centre, self._scale = x.mean(axis=0), _spread(x)
         self._range = w.min(axis=0), w.max(axis=0)
@@ -77,6 +88,8 @@ class Conditioner:
         held_out = np.ones((len(pool), _TREES))
         for tree, grown_on in enumerate(self._forest.estimators_samples_):
             held_out[grown_on, tree] = 1e-9  # Not zero, so that no leaf is empty.
+        if cohort.weights is not None:
+            held_out *= cohort.weights[chosen[order], None] + 1e-9
         members = self._leaves(z, held_out).T.tocsr()
         self._members = sparse.diags_array(1 / np.maximum(members.sum(axis=1), 1e-300)) @ members
 
@@ -88,7 +101,7 @@ class Conditioner:
             shares = np.full((len(batch), _TREES), 1 / _TREES)
             weights = (self._leaves(self._standardise(batch), shares) @ self._members).tocsr()
             donors = np.stack([np.searchsorted(row, quantiles) for row in weights.toarray().cumsum(axis=1)])
-            yield Completions(self._complete(batch, donors), weights)
+            yield Completions(self._complete(batch, donors), weights, np.full(DONORS, 1 / DONORS))
 
     def _standardise(self, x: np.ndarray) -> np.ndarray:
         return ((x - self._centre) / self._scale).clip(-1e30, 1e30)  # The trees work in float32.
@@ -110,9 +123,10 @@ class Conditioner:
         )
 
 
-def whole_population(fitted: np.ndarray) -> Completions:
+def whole_population(cohort: Cohort) -> Completions:
     """With no X to condition on, there is one row, and every fitted row is its donor."""
-    return Completions(fitted[None], sparse.csr_array(np.full((1, len(fitted)), 1 / len(fitted))))
+    shares = (np.ones(len(cohort)) if cohort.weights is None else cohort.weights) / len(cohort)
+    return Completions(cohort.x[None], sparse.csr_array(shares[None]), shares)
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""What all estimators share: saving, and EconML's calls for individual effects."""
+"""What all estimators share: saving, a summary, and EconML's calls for individual effects."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -13,13 +13,17 @@ from sklearn.exceptions import NotFittedError
 
 from causalgp.conditioning import Completions, Conditioner, whole_population
 from causalgp.errors import InputError
-from causalgp.estimate import critical_value, normal_bounds
+from causalgp.estimate import Estimate, critical_value, normal_bounds
+from causalgp.gaps import GapModel, Rows, fitted_rows, new_rows, new_x
 from causalgp.inputs import Cohort
-from causalgp.inputs.contrast import contrast_sign
+from causalgp.inputs.contrast import contrast_arms, sorted_arms
+from causalgp.inputs.labels import Label
 from causalgp.storage import save
+from causalgp.summary import Summary, describe_cohort
 
 # Derived from a fit on first use, and kept beside the estimator so that predicting never changes its state.
-_CONDITIONERS: WeakKeyDictionary[Cohort, Conditioner] = WeakKeyDictionary()
+_GAP_MODELS: WeakKeyDictionary[Cohort, GapModel] = WeakKeyDictionary()
+_CONDITIONERS: WeakKeyDictionary[BaseEstimator, tuple[Cohort, Conditioner]] = WeakKeyDictionary()
 
 # The covariance of a mean over completed rows comes from about this many of them: its cost is quadratic.
 _COVARIANCE_ROWS = 4096
@@ -28,17 +32,42 @@ _VARIANCE_DONOR_STEP = 2  # A variance costs far more than a mean, and needs les
 
 
 class Estimator(BaseEstimator):
-    """A scikit-learn estimator whose `fit` stores the encoded data as `cohort_`."""
+    """A scikit-learn estimator whose `fit` stores the encoded data as `cohort_`.
+
+    A subclass has `average_effect`, and `compare` if it takes more than two arms.
+    """
 
     cohort_: Cohort
+
+    average_effect: Callable[..., Estimate]
+    compare: Callable[..., Any]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted estimator, training rows included, for `causalgp.load`. The write is atomic."""
         self._fitted_cohort()
         save(self, path)
 
+    def summary(self) -> Summary:
+        """The data, and the average effect of each arm against the control with its notes, as text."""
+        self._fitted_cohort()
+        return Summary("\n".join(self._summary_lines()))
+
+    def _summary_lines(self) -> list[str]:
+        control, *others = self._arms
+        lines, notes = [repr(self), *describe_cohort(self.cohort_)], []
+        for arm in others:
+            estimate = (self.compare(arm, control) if len(others) > 1 else self).average_effect()
+            lines.append(f"{arm} against {control}: {repr(estimate).splitlines()[0]}")
+            notes += estimate.notes
+        return [*lines, *dict.fromkeys(notes)]
+
+    @property
+    def _arms(self) -> tuple[Label, ...]:
+        """The arms that answers are about, the control first. A view of a pair has two."""
+        return self._fitted_cohort().levels
+
     def _fitted_cohort(self) -> Cohort:
-        if "cohort_" not in vars(self):
+        if not hasattr(self, "cohort_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
         return self.cohort_
 
@@ -48,44 +77,88 @@ class EffectEstimator(Estimator):
 
     In every call, X=None means the fitted rows. If the fit had a W and the call has none, results are
     conditional on X alone: W is averaged out. After a fit with only W, that leaves one row: the ATE.
+    Gaps in a row are averaged out too, given its other covariates.
     """
 
     _d_y = ()  # EconML's policy tree reads the outcome's trailing shape here.
 
     def _potential_outcomes(self, x: np.ndarray) -> np.ndarray:
-        """Expected (control, treated) outcomes, (m, 2), for encoded rows (m, d)."""
+        """Expected outcomes, (m, K) in the order of `_arms`, for encoded rows (m, d) without gaps."""
         raise NotImplementedError
 
     def potential_outcomes(self, X: Any = None, *, W: Any = None) -> np.ndarray:
-        """Expected outcomes under control and under treatment, shape (m, 2)."""
+        """Expected outcomes in each arm, the control first: shape (m, 2), or (m, K) with more arms."""
         if not self._averages_over_w(W):
-            x = self._encode(X, W)
-            return self._potential_outcomes(x) if len(x) else np.empty((0, 2))
-        batches, original = self._completions(X)
-        means = [self._donor_outcomes(batch).mean(axis=1) for batch in batches]
-        return np.concatenate([np.empty((0, 2)), *means])[original]
+            return self._mean_outcomes(self._rows(X, W))
+        rows = self._x_rows(X)
+        batches, original = self._completions(rows)
+        means = [batch.mean(self._donor_outcomes(batch)) for batch in batches]
+        return rows.mean(np.concatenate([np.empty((0, len(self._arms))), *means])[original])
 
     def effect(self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None) -> np.ndarray:
         """The effect of moving each row from T0 (control by default) to T1 (treated), shape (m,)."""
-        effects = _difference(self.potential_outcomes(X, W=W))
-        return self._sign(T0, T1, len(effects)) * effects
+        return self._effects(self.potential_outcomes(X, W=W), T0, T1)
 
     def const_marginal_effect(self, X: Any = None, *, W: Any = None) -> np.ndarray:
-        """`effect` as EconML shapes it for a binary treatment: (m, 1)."""
-        return self.effect(X, W=W)[:, None]
+        """Effects as EconML defines them: (m, K − 1), of each arm against the first, in sorted order."""
+        outcomes = self.potential_outcomes(X, W=W)
+        ordered = outcomes[:, [self._arms.index(arm) for arm in sorted_arms(self._arms)]]
+        return ordered[:, 1:] - ordered[:, :1]
 
     def ate(self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None) -> float:
-        """The mean effect over the given rows."""
+        """The mean effect over the given rows, or over the fitted ones under their sampling weights."""
         if X is None and W is None:  # The fitted rows bring their own W.
-            effects = _difference(self._potential_outcomes(self._fitted_cohort().x))
+            outcomes = self._mean_outcomes(self._rows(None))
         else:
-            effects = self.effect(X, W=W)
-        return float(self._mean_weights(T0, T1, len(effects)) @ effects)
+            outcomes = self.potential_outcomes(X, W=W)
+        shares, effects = self._row_shares(X, W, len(outcomes)), self._effects(outcomes, T0, T1)
+        return float(shares @ effects if len(shares) > 1 else effects.mean())
+
+    def _effects(self, outcomes: np.ndarray, T0: Any, T1: Any) -> np.ndarray:
+        start, end = contrast_arms(T0, T1, self._arms, len(outcomes))
+        rows = np.arange(len(outcomes))
+        return outcomes[rows, end] - outcomes[rows, start]
+
+    def _mean_outcomes(self, rows: Rows) -> np.ndarray:
+        return (
+            rows.mean(self._potential_outcomes(rows.stacked)) if len(rows) else np.empty((0, len(self._arms)))
+        )
+
+    def _rows(self, X: Any, W: Any = None) -> Rows:
+        """Encoded rows, with draws of their gaps: the fitted ones if neither X nor W is given."""
+        if X is None and W is None:
+            return fitted_rows(self._fitted_rows(), self._gap_model)
+        return new_rows(self._fitted_cohort(), self._gap_model, X, W)
+
+    def _x_rows(self, X: Any) -> Rows:
+        """As `_rows`, for the columns of X alone. After a fit without X, the fitted rows are all one."""
+        cohort = self._fitted_rows()
+        if X is not None:
+            return new_x(cohort, self._gap_model, X)
+        n_x = cohort.encoding.n_x
+        return fitted_rows(cohort, self._gap_model, n_x) if n_x else Rows.complete(np.empty((1, 0)))
 
     def _encode(self, X: Any, W: Any = None) -> np.ndarray:
-        """Complete encoded rows (m, d): the fitted ones if neither X nor W is given."""
-        cohort = self._fitted_cohort()
-        return cohort.x if X is None and W is None else cohort.encoding.transform(X, W)
+        """Encoded rows (m, d) with gaps at their means: the fitted ones if neither X nor W is given."""
+        return (
+            self._fitted_rows().x
+            if X is None and W is None
+            else self._fitted_cohort().encoding.transform(X, W)
+        )
+
+    def _fitted_rows(self) -> Cohort:
+        """The cohort, for a call that needs its rows."""
+        if not len(cohort := self._fitted_cohort()):
+            raise InputError(
+                "This needs the fitted rows, and the model was saved without them. Pass every covariate of "
+                "the rows to answer for, or save the model again with rows=True (--keep-rows)"
+            )
+        return cohort
+
+    def _gap_model(self) -> GapModel:
+        if (cohort := self._fitted_rows()) not in _GAP_MODELS:
+            _GAP_MODELS[cohort] = GapModel.learn(cohort)
+        return _GAP_MODELS[cohort]
 
     def _index(self, X: Any, W: Any = None) -> pd.Index | None:
         """The index for a table about these rows; None if they have none."""
@@ -93,39 +166,38 @@ class EffectEstimator(Estimator):
             return self._fitted_cohort().index
         return next((part.index for part in (X, W) if isinstance(part, pd.DataFrame | pd.Series)), None)
 
-    def _sign(self, T0: Any, T1: Any, rows: int) -> np.ndarray | float:
-        return contrast_sign(T0, T1, self.cohort_.levels, rows)
-
-    def _mean_weights(self, T0: Any, T1: Any, rows: int) -> np.ndarray:
-        """The weights (rows,) that turn effects into the mean effect of T0 → T1."""
+    def _row_shares(self, X: Any, W: Any, rows: int) -> np.ndarray:
+        """The weights (rows,) of a mean over these rows."""
         if rows == 0:
             raise InputError("An average effect needs at least one row; got 0")
-        sign = self._sign(T0, T1, rows)
-        return np.full(rows, 1 / rows) * (np.mean(sign) if rows == 1 else sign)
+        weights = self.cohort_.weights if X is None and W is None else None
+        return np.full(rows, 1 / rows) if weights is None else weights / rows
 
     def _averages_over_w(self, W: Any) -> bool:
         return W is None and "W" in self._fitted_cohort().encoding.blocks
 
-    def _completions(self, X: Any) -> tuple[Iterable[Completions], np.ndarray]:
-        """X's distinct rows completed with donors' W, and each original row's position among them."""
-        cohort = self.cohort_
-        n_x = cohort.encoding.n_x
-        x = cohort.x[:, :n_x] if X is None else cohort.encoding.transform_x(X)
-        if n_x == 0:
-            return [whole_population(cohort.x)], np.zeros(1 if X is None else len(x), dtype=int)
-        if cohort not in _CONDITIONERS:
-            _CONDITIONERS[cohort] = Conditioner(
-                cohort.x, n_x, lambda rows: _difference(self._potential_outcomes(rows))
+    def _completions(self, rows: Rows) -> tuple[Iterable[Completions], np.ndarray]:
+        """The distinct stacked rows of X completed with donors' W, and each one's position among them."""
+        cohort = self._fitted_rows()
+        if cohort.encoding.n_x == 0:
+            return [whole_population(cohort)], np.zeros(len(rows), dtype=int)
+        if self not in _CONDITIONERS or _CONDITIONERS[self][0] is not cohort:
+            _CONDITIONERS[self] = (
+                cohort,
+                Conditioner(cohort, lambda x: _difference(self._potential_outcomes(x))),
             )
-        distinct, original = np.unique(x, axis=0, return_inverse=True)
-        return _CONDITIONERS[cohort].batches(distinct), original.ravel()
+        distinct, original = np.unique(rows.stacked, axis=0, return_inverse=True)
+        return _CONDITIONERS[self][1].batches(distinct), original.ravel()
 
     def _donor_outcomes(self, batch: Completions) -> np.ndarray:
-        return self._potential_outcomes(batch.flat).reshape(len(batch.rows), -1, 2)
+        return self._potential_outcomes(batch.flat).reshape(*batch.rows.shape[:2], -1)
 
 
 class IntervalEstimator(EffectEstimator):
-    """An estimator whose individual effects have a joint distribution, and so intervals."""
+    """An estimator whose individual effects have a joint distribution, and so intervals.
+
+    The two methods that a subclass implements are called only with two arms; more go through `compare`.
+    """
 
     def _effect_bounds(self, x: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         """The (lower, upper) bounds, each (m,), of the effects at encoded rows (m, d)."""
@@ -140,98 +212,136 @@ class IntervalEstimator(EffectEstimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (lower, upper) bounds of each row's 1 − alpha interval."""
         critical_value(alpha)
-        if self._averages_over_w(W):
-            lower, upper = normal_bounds(*self._conditional_moments(X), alpha, self._link)
-        else:
-            x = self._encode(X, W)
-            lower, upper = self._effect_bounds(x, alpha) if len(x) else (np.empty(0), np.empty(0))
-        sign = self._sign(T0, T1, len(lower))
-        return np.minimum(sign * lower, sign * upper), np.maximum(sign * lower, sign * upper)
+        lowest = highest = np.zeros(1)
+        for pair, signs in self._pairs(T0, T1):
+            lower, upper = pair._bounds(X, W, alpha)
+            contrast_arms(T0, T1, self._arms, len(lower))
+            lowest = lowest + np.minimum(signs * lower, signs * upper)
+            highest = highest + np.maximum(signs * lower, signs * upper)
+        return lowest, highest
 
     def ate_interval(
         self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None, alpha: float = 0.05
     ) -> tuple[float, float]:
         """The 1 − alpha interval of `ate`, from the covariance between the rows' effects."""
         critical_value(alpha)
-        lower, upper = self._mean_effect(X, W, T0, T1).conf_int_mean(alpha=alpha)
+        (pair, signs), *others = self._pairs(T0, T1)
+        if others:
+            raise InputError("ate_interval compares one pair of arms; T0 and T1 name several")
+        lower, upper = pair._mean_effect(X, W, signs).conf_int_mean(alpha=alpha)
         return float(lower[0]), float(upper[0])
 
     def const_marginal_effect_interval(
         self, X: Any = None, *, W: Any = None, alpha: float = 0.05
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`effect_interval` as EconML shapes it: two (m, 1) arrays."""
-        lower, upper = self.effect_interval(X, W=W, alpha=alpha)
-        return lower[:, None], upper[:, None]
+        """The bounds of `const_marginal_effect`: two (m, K − 1) arrays."""
+        baseline, *others = sorted_arms(self._arms)
+        bounds = [self.effect_interval(X, W=W, T0=baseline, T1=arm, alpha=alpha) for arm in others]
+        lower, upper = np.stack(bounds, axis=2)
+        return lower, upper
 
     def const_marginal_ate_inference(self, X: Any = None, *, W: Any = None) -> "MeanEffect":
-        """The mean effect and its uncertainty, as EconML's tree interpreters ask for them."""
-        return self._mean_effect(X, W, None, None)
+        """The mean of `const_marginal_effect` and its uncertainty, as EconML's tree interpreters ask."""
+        baseline, *others = sorted_arms(self._arms)
+        means = [
+            pair._mean_effect(X, W, signs) for arm in others for pair, signs in self._pairs(baseline, arm)
+        ]
+        parts = np.hstack([(mean.mean_point, mean.std_point, mean.stderr_mean) for mean in means])
+        return MeanEffect(parts[0], parts[1], parts[2], means[0].link)
 
     @property
     def _link(self) -> str:
         return "atanh" if self.cohort_.binary else "identity"
 
+    def _pairs(self, T0: Any, T1: Any) -> list[tuple["IntervalEstimator", np.ndarray]]:
+        """A two-arm model for each pair that T0 → T1 involves, and the sign of its effect in each row."""
+        arms = self._arms
+        start, end = contrast_arms(T0, T1, arms, 1)
+        if len(arms) == 2:
+            return [(self, end - start)]
+        low, high = np.minimum(start, end), np.maximum(start, end)
+        involved = np.unique(np.column_stack([low, high])[low < high], axis=0).tolist() or [[0, 1]]
+        return [
+            (self.compare(arms[b], arms[a]), np.sign(end - start) * ((low == a) & (high == b)))
+            for a, b in involved
+        ]
+
+    def _bounds(self, X: Any, W: Any, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        if self._averages_over_w(W):
+            return normal_bounds(*self._conditional_moments(X), alpha, self._link)
+        rows = self._rows(X, W)
+        if not len(rows):
+            return np.empty(0), np.empty(0)
+        lower, upper = self._effect_bounds(rows.stacked, alpha)
+        return rows.bounds(lower, upper, critical_value(alpha))
+
     def _conditional_moments(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard error, each (m,), of the effects given X alone."""
-        batches, original = self._completions(X)
+        given = self._x_rows(X)
+        batches, original = self._completions(given)
         moments = [np.empty((2, 0))]
         for batch in batches:
             effects = _difference(self._donor_outcomes(batch))
-            variance = batch.concentration * effects.var(axis=1)  # From estimating W's distribution.
+            variance = batch.concentration * batch.variance(effects)  # From estimating W's distribution.
+            shares = batch.shares[::_VARIANCE_DONOR_STEP]
             for start in range(0, len(effects), _ROWS_PER_COVARIANCE_CALL):
                 rows = batch.rows[start : start + _ROWS_PER_COVARIANCE_CALL, ::_VARIANCE_DONOR_STEP]
-                count, donors, columns = rows.shape
-                weights = np.repeat(np.eye(count) / donors, donors, axis=0)
+                count, _, columns = rows.shape
+                weights = np.kron(np.eye(count), shares[:, None] / shares.sum())
                 covariance = self._average_moments(rows.reshape(-1, columns), weights)[1]
                 variance[start : start + count] += np.diag(covariance).clip(0)
-            moments.append(np.stack([effects.mean(axis=1), np.sqrt(variance)]))
-        mean, stderr = np.concatenate(moments, axis=1)[:, original]
-        return mean, stderr
+            moments.append(np.stack([batch.mean(effects), variance]))
+        mean, variance = np.concatenate(moments, axis=1)[:, original]
+        return given.mean(mean), np.sqrt(given.mean(variance) + given.variance(mean))
 
-    def _mean_effect(self, X: Any, W: Any, T0: Any, T1: Any) -> "MeanEffect":
-        if X is not None and self._averages_over_w(W):
-            effects, weights, variance = self._mean_given_x(X, T0, T1)
+    def _mean_effect(self, X: Any, W: Any, signs: np.ndarray) -> "MeanEffect":
+        """The mean of the effects times `signs`, of which there is one, or one for each row."""
+        given_x = X is not None and self._averages_over_w(W)
+        rows = self._x_rows(X) if given_x else self._rows(X, W)
+        shares = self._row_shares(X, W, len(rows))
+        if len({1, len(rows), len(signs)}) > 2:
+            raise InputError(
+                f"T0 and T1 must each be one value or one per row, but have {len(signs):,} for {len(rows):,} rows"
+            )
+        weights = shares * (signs.mean() if len(rows) == 1 else signs)
+        if given_x:
+            stacked, variance = self._mean_given_x(rows, rows.spread(weights))
         else:
-            x = self._encode(X, W)
-            weights = self._mean_weights(T0, T1, len(x))
-            effects = _difference(self._potential_outcomes(x))
-            variance = self._average_moments(x, weights[:, None])[1][0, 0]
-            if W is None and self.cohort_.encoding.n_x == 0:  # With no X, the rows are a sample of W.
-                variance += weights @ weights * effects.var()
+            stacked = _difference(self._potential_outcomes(rows.stacked))
+            variance = self._average_moments(rows.stacked, rows.spread(weights)[:, None])[1][0, 0]
+        effects = rows.mean(stacked)
+        variance += weights**2 @ rows.variance(stacked)
+        if W is None and self.cohort_.encoding.n_x == 0:  # With no X, the rows are a sample of W.
+            variance += weights @ weights * effects.var()
         summary = np.array([[weights @ effects], [effects.std()], [np.sqrt(max(variance, 0))]])
         return MeanEffect(summary[0], summary[1], summary[2], self._link)
 
-    def _mean_given_x(self, X: Any, T0: Any, T1: Any) -> tuple[np.ndarray, np.ndarray, float]:
-        """The effects given X alone, their weights in the mean, and the variance of that mean."""
-        batches, original = self._completions(X)
-        weights = self._mean_weights(T0, T1, len(original))
+    def _mean_given_x(self, given: Rows, weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """The effects at the stacked rows given X alone, and the variance of their weighted sum."""
+        batches, original = self._completions(given)
         shares = np.bincount(original, weights)
         rng = np.random.default_rng(0)
         means, sample, sample_weights = [], [], []
         pool_weights, spread, done = np.zeros(1), 0.0, 0
         for batch in batches:
-            count, donors, _ = batch.rows.shape
-            share, effects = shares[done : done + count], _difference(self._donor_outcomes(batch))
-            done += count
-            means.append(effects.mean(axis=1))
+            share, effects = shares[done : done + len(batch.rows)], _difference(self._donor_outcomes(batch))
+            done += len(batch.rows)
+            means.append(batch.mean(effects))
             pool_weights = pool_weights + share @ batch.weights
-            spread += np.abs(share) @ effects.var(axis=1)
+            spread += np.abs(share) @ batch.variance(effects)
             # Rows with larger shares keep more donors, evenly spaced from a random start.
-            keep = np.ceil(np.abs(share) * _COVARIANCE_ROWS).clip(1, donors).astype(int)
+            keep = np.ceil(np.abs(share) * _COVARIANCE_ROWS).clip(1, len(batch.shares)).astype(int)
+            ends = batch.shares.cumsum()[:-1]
             for rows, kept, total in zip(batch.rows, keep, share, strict=True):
-                sample.append(rows[((np.arange(kept) + rng.random()) * donors / kept).astype(int)])
+                sample.append(rows[ends.searchsorted((np.arange(kept) + rng.random()) / kept, side="right")])
                 sample_weights.append(np.full(kept, total / kept))
         covariance = self._average_moments(np.concatenate(sample), np.concatenate(sample_weights)[:, None])[1]
-        return (
-            np.concatenate(means)[original],
-            weights,
-            covariance[0, 0] + pool_weights @ pool_weights * spread,
-        )
+        return np.concatenate(means)[original], covariance[0, 0] + pool_weights @ pool_weights * spread
 
 
 @dataclass(frozen=True)
 class MeanEffect:
-    """The mean effect over some rows, under EconML's names. Each array has shape (1,)."""
+    """The mean effect over some rows, under EconML's names. Each array has one entry a contrast."""
 
     mean_point: np.ndarray
     std_point: np.ndarray  # The spread of the rows' effects.
@@ -243,4 +353,4 @@ class MeanEffect:
 
 
 def _difference(outcomes: np.ndarray) -> np.ndarray:
-    return outcomes[..., 1] - outcomes[..., 0]
+    return outcomes[..., -1] - outcomes[..., 0]

@@ -45,6 +45,7 @@ class Cohort:
     clusters: np.ndarray | None = None  # int64 (n,): positions in `cluster_levels`, each of which occurs.
     cluster_levels: pd.Index | None = None  # Sorted.
     weights: np.ndarray | None = None  # float64 (n,): sampling weights with mean 1. Some may be 0.
+    draws_gaps: bool = True  # False in a fit that knew gaps only as means, and must be asked likewise.
 
     def __len__(self) -> int:
         return len(self.arm)
@@ -82,7 +83,12 @@ class Cohort:
                 "levels and not as a dose."
             )
         if counts := self.encoding.missing_counts:
-            notes.append(describe_gaps(counts))
+            handling = (
+                "left at their means"
+                if self.y is None or not self.draws_gaps
+                else "drawn given the other data"
+            )
+            notes.append(f"{describe_gaps(counts)} They are marked, and {handling}.")
         return tuple(notes)
 
     def take(self, rows: np.ndarray) -> "Cohort":

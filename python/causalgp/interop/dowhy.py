@@ -14,7 +14,7 @@ from causalgp.errors import InputError, listing
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator, IntervalEstimator
 from causalgp.inputs import row_mask
-from causalgp.inputs.contrast import contrast_sign
+from causalgp.inputs.contrast import contrast_arms
 from causalgp.inputs.labels import label_key
 
 _POSITION = "__causalgp_position__"
@@ -113,7 +113,7 @@ class Adapter(CausalEstimator):
             )
             self._fitted_with = options
         levels = self.estimator_.cohort_.levels
-        if contrast_sign(self._control_value, self._treatment_value, levels, 1) != 1:
+        if contrast_arms(self._control_value, self._treatment_value, levels, 1)[0] != 0:
             raise InputError(f"control_value must be {levels[0]!r}; got {self._control_value!r}")
 
     def _check_treatment_value(self) -> None:

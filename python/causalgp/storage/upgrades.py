@@ -37,6 +37,7 @@ def _from_version_1(tag: str, fields: Fields) -> None:
     match tag:
         case "Cohort" if "t" in fields:
             fields["arm"] = fields.pop("t").astype(np.int64)
+            fields["draws_gaps"] = False
 
 
 class _Step(NamedTuple):
