@@ -1,4 +1,4 @@
-# Time MatchIt on the rows that test_propensity_speed.py saved. Prints seconds, then the number of pairs.
+# Time MatchIt on the rows that timings/other_estimators.py saved. Prints seconds, then the number of pairs.
 #   Rscript propensity_matchit.R score|mahalanobis FILE COLUMNS
 # FILE holds doubles row by row: the treatment, then the score or the covariates.
 arguments <- commandArgs(trailingOnly = TRUE)

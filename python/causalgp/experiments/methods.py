@@ -70,10 +70,11 @@ def _causal_forest(y: Array, t: Array, x: Array, query: Array, seed: int, **sett
     return Prediction(forest.effect(query), forest.effect_interval(query, alpha=0.05))
 
 
-_TREE_DRAWS = {"num_gfr": 10, "num_burnin": 100, "num_mcmc": 200}
+_BART_DRAWS = {"num_gfr": 10, "num_burnin": 100, "num_mcmc": 200}
+_BCF_DRAWS = {"num_gfr": 10, "num_burnin": 200, "num_mcmc": 400}
 
 
-def _from_draws(draws: Array) -> Prediction:
+def from_draws(draws: Array) -> Prediction:
     lower, upper = np.quantile(draws, [0.025, 0.975], axis=1)
     return Prediction(draws.mean(axis=1), (lower, upper))
 
@@ -89,26 +90,24 @@ def _bart(y: Array, t: Array, x: Array, query: Array, seed: int) -> Prediction:
         y_train=y,
         X_test=both_arms,
         general_params={"random_seed": seed, "num_threads": 1},
-        **_TREE_DRAWS,
+        **_BART_DRAWS,
     )
     control, treated = np.split(model.y_hat_test, 2)
-    return _from_draws(treated - control)
+    return from_draws(treated - control)
 
 
-def _bcf(y: Array, t: Array, x: Array, query: Array, seed: int) -> Prediction:
+def sample_bcf(y: Array, t: Array, x: Array, seed: int, **arguments: Any) -> Any:
+    """stochtree's Bayesian causal forest, which fits its own propensity score."""
     from stochtree import BCFModel
 
     model = BCFModel()
-    model.sample(
-        X_train=x,
-        Z_train=t.astype(np.float64),
-        y_train=y,
-        X_test=query,
-        Z_test=np.ones(len(query)),
-        general_params={"random_seed": seed, "num_threads": 1},
-        **_TREE_DRAWS,
-    )
-    return _from_draws(model.tau_hat_test)
+    general = {"random_seed": seed, "num_threads": 1}
+    model.sample(x, t.astype(np.float64), y, general_params=general, **_BCF_DRAWS, **arguments)
+    return model
+
+
+def _bcf(y: Array, t: Array, x: Array, query: Array, seed: int) -> Prediction:
+    return from_draws(sample_bcf(y, t, x, seed, X_test=query, Z_test=np.ones(len(query))).tau_hat_test)
 
 
 def _grid(**values: list[Any]) -> list[dict[str, Any]]:

@@ -18,8 +18,8 @@ def _curved(rng: Rng, n: int) -> Sample:
 def _seasonal(rng: Rng, n: int) -> Sample:
     x = draw_covariates(rng, n, 5).T
     date = pd.Timestamp("2014-01-01") + pd.to_timedelta(rng.integers(0, 8 * 365, n), "D")
-    winter = np.exp(1.5 * (np.cos(2 * np.pi * (date.dayofyear.to_numpy() - 25) / 365.25) - 1))
-    weekend, years = date.dayofweek.to_numpy() >= 5, date.year.to_numpy() - 2017.5
+    winter = np.exp(1.5 * (np.cos(2 * np.pi * (date.day_of_year.to_numpy() - 25) / 365.25) - 1))
+    weekend, years = date.day_of_week.to_numpy() >= 5, date.year.to_numpy() - 2017.5
     t = assign(rng, 2.2 * winter - 1.0 * weekend + 0.15 * years + 0.4 * x[0] - 0.8)
     control = 2.5 * winter - 0.9 * weekend + 0.1 * years + 0.7 * x[0] + 0.5 * np.abs(x[1])
     table = pd.DataFrame(x.T).add_prefix("x").assign(date=date)

@@ -10,7 +10,7 @@ from causalgp.datasets.designs import Array
 from causalgp.datasets.scenarios.sample import Rng, Sample, Scenario, with_normal_noise
 
 _COLUMNS = 20
-_SHAPES: tuple[Callable[[Array, float], Array], ...] = (
+_SHAPES: tuple[Callable[[Array, float], np.ndarray], ...] = (
     lambda z, k: z,
     lambda z, k: z,
     lambda z, k: z + 0.4 * k * z**2,

@@ -35,6 +35,18 @@ class Sample:
     def options(self) -> dict[str, Any]:
         return {"control": 0} if self.effect.ndim == 2 else {}
 
+    def take(self, rows: slice | NDArray[Any]) -> "Sample":
+        """The rows at these positions, or under this mask."""
+        return Sample(
+            self.y[rows],
+            self.t[rows],
+            self.x.iloc[rows].reset_index(drop=True) if isinstance(self.x, pd.DataFrame) else self.x[rows],
+            self.effect[rows],
+            {name: values[rows] for name, values in self.keywords.items()},
+            self.horizon,
+            None if self.effect_in_cluster is None else self.effect_in_cluster[rows],
+        )
+
 
 @dataclass(frozen=True)
 class Scenario:

@@ -1,4 +1,4 @@
-"""Times GPy, or the paper's authors' `cmgp` package, on saved rows: peer_gpy.py objective|fit FILE."""
+"""Times GPy, or the paper's authors' `cmgp` package, on saved rows: gpy_script.py objective|fit FILE."""
 
 import json
 import sys
@@ -29,10 +29,10 @@ def objective(x, t, y):
     }
 
 
-def fit(x, t, y, query):
+def fit(x, t, y):
     start = time.perf_counter()
     model = cmgp.CMGP(x, t, y, max_gp_iterations=100)
-    return {"seconds": time.perf_counter() - start, "effect": np.ravel(model.predict(query)).tolist()}
+    return {"seconds": time.perf_counter() - start, "effect": np.ravel(model.predict(x)).tolist()}
 
 
 print(json.dumps({"objective": objective, "fit": fit}[sys.argv[1]](**np.load(sys.argv[2]))))
