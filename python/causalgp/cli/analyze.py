@@ -8,18 +8,10 @@ from causalgp.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a CSV, TSV, Excel, Parquet or Stata file")
-    parser.add_argument("--treatment", required=True, metavar="COLUMN", help="has two values")
-    parser.add_argument("--outcome", required=True, metavar="COLUMN", help="a number, or yes/no")
-    parser.add_argument("--treated", metavar="VALUE", help="the treated value, unless evident (1, yes, true)")
+    options.add_roles(parser)
     options.add_folder(parser, "causalgp-results")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     options.add_effects(parser)
-    columns = parser.add_argument_group("covariates", "Use only what was measured before the treatment.")
-    options.add_list(columns, "--covariates", "adjust for these alone (default: all other columns)")
-    options.add_list(columns, "--exclude", "leave these out")
-    options.add_list(columns, "--id", "leave these out, and copy them to effects.csv")
-    options.add_list(columns, "--keep", "adjust for these, though they look like identifiers")
-    options.add_list(columns, "--categorical", "read these as labels, exactly as spelled")
     methods = parser.add_argument_group("methods")
     methods.add_argument("--kernel", default="auto", help="of the Gaussian process (default: %(default)s)")
     methods.add_argument("--jobs", type=int, metavar="N", help="its threads (default: one a core)")
@@ -54,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         treatment=study.treatment,
         outcome=study.outcome,
         covariates=study.covariates,
-        treated=args.treated,
+        treated=study.treated,
         identifiers=study.identifiers,
         squares=[study.covariate(name) for name in args.squares],
         subgroups=[study.covariate(name) for name in args.subgroups],

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,13 +20,44 @@ def add_folder(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--out", type=Path, default=default, metavar="FOLDER", help="default: %(default)s")
 
 
+def add_roles(parser: argparse.ArgumentParser) -> None:
+    """The options that fill `files.Roles`."""
+    column = partial(parser.add_argument, metavar="COLUMN")
+    value = partial(parser.add_argument, metavar="VALUE")
+    column("--treatment", required=True, help="has two values, or up to 10 with --control")
+    column("--outcome", required=True, help="a number or yes/no, or with --event a time")
+    value("--treated", help="the treated value, unless evident (1, yes, true)")
+    value("--control", help="the arm to compare the others with")
+    value("--event-value", help="which of two values is the event, unless evident (1, yes, true)")
+    column = partial(parser.add_argument_group("the study's design").add_argument, metavar="COLUMN")
+    column("--event", help="whether the outcome's time ended in the event, and was not censored")
+    column("--exposure", help="the time or size over which the outcome was counted")
+    column("--clusters", help="groups of rows that are not independent, such as villages")
+    column("--weights", help="sampling weights")
+    column("--probability", type=_number_or_name, help="the known chance of treatment: a column or a number")
+    group = parser.add_argument_group("covariates", "Use only what was measured before the treatment.")
+    add_list(group, "--covariates", "adjust for these alone (default: all other columns)")
+    add_list(group, "--exclude", "leave these out")
+    add_list(group, "--id", "leave these out, and copy them to effects.csv")
+    add_list(group, "--keep", "use these as they are, though they look like identifiers or hold stray values")
+    add_list(group, "--categorical", "read these as labels, exactly as spelled")
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", metavar="NAME", help="the sheet, if several have the columns")
     group.add_argument("--encoding", default="utf-8-sig", help="of a text file (default: UTF-8)")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
     group.add_argument("--date-format", metavar="LAYOUT", help="such as %%d/%%m/%%Y")
-    add_list(group, "--missing", "further spellings of a missing value", "VALUE")
+    add_list(group, "--missing", "further values that mark a gap, in one column or all", "[COLUMN=]VALUE")
+    add_list(group, "--zero", "read a dash in these as 0, as spreadsheets show it")
 
 
 def add_effects(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +71,8 @@ def add_effects(parser: argparse.ArgumentParser) -> None:
 
 def gather(options: type[Options], args: argparse.Namespace) -> Options:
     """Fill a dataclass from the options that have its fields' names."""
-    return options(**{field.name: getattr(args, field.name) for field in fields(options)})  # type: ignore[arg-type]
+    names = {field.name for field in fields(options)}  # type: ignore[arg-type]
+    return options(**{name: value for name, value in vars(args).items() if name in names})
 
 
 def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

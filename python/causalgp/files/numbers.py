@@ -27,8 +27,10 @@ def readable(text: pd.Series) -> dict[str, pd.Series]:
 
 
 def evident_decimal(text: pd.Series) -> str | None:
-    """The decimal mark, if just one makes numbers of all the values."""
-    marks = [decimal for decimal, fits in readable(text).items() if fits.all()]
+    """The decimal mark, if just one makes numbers of all the numbers, and they are most of the values."""
+    fits = readable(text)
+    either = fits["."] | fits[","]
+    marks = [decimal for decimal in fits if 2 * either.sum() > len(text) and fits[decimal].equals(either)]
     return marks[0] if len(marks) == 1 else None
 
 

@@ -21,6 +21,7 @@ from causalgp.inputs.labels import (
     learn_treatment,
     read_outcome,
 )
+from causalgp.inputs.leakage import refuse_outcome_copy
 from causalgp.inputs.vectors import shared_index
 from causalgp.schema import saved
 
@@ -142,7 +143,7 @@ def make_cohort(
         fields["clusters"], fields["cluster_levels"] = roles.read_clusters(columns["clusters"])
     _check_arms(arm, levels, fields.get("event"), fields.get("weights"), fields.get("clusters"))
     encoding, x = learn_encoding(tables, rows)
-    return Cohort(
+    cohort = Cohort(
         arm=arm,
         x=x,
         binary=y is not None and event is None and exposure is None and is_binary(y),
@@ -154,6 +155,8 @@ def make_cohort(
         encoding=encoding,
         **fields,
     )
+    refuse_outcome_copy(cohort)
+    return cohort
 
 
 def read_responses(columns: dict[str, pd.Series]) -> dict[str, Any]:

@@ -11,11 +11,14 @@ from pandas.api.types import infer_dtype
 
 from causalgp.errors import InputError, listing, warn
 from causalgp.inputs.containers import NUMBER_KINDS
+from causalgp.inputs.cycles import cycle_names, cycle_values, cycles_shown, day_counts
 from causalgp.inputs.limits import MAX_COLUMNS, MAX_MAGNITUDE
 from causalgp.schema import saved
 
 # Text with at most this many distinct values is never taken for an identifier or a measurement.
 FEW_LEVELS = 20
+ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}[0-9:.+Z-]*)?"
+_ROUNDING_NOISE = 1e-12
 
 _KIND_OF_CONTENT = {
     **dict.fromkeys(("floating", "integer", "mixed-integer-float", "integer-na", "decimal"), "number"),
@@ -35,6 +38,7 @@ class Column:
     position: int
     kind: str = "number"
     levels: tuple[str, ...] = ()
+    cycles: tuple[str, ...] = ()  # Of a date: each adds two encoded columns after its days.
 
     @property
     def coded_levels(self) -> tuple[str, ...]:
@@ -43,7 +47,8 @@ class Column:
 
     @property
     def encoded_names(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}={level}" for level in self.coded_levels) or (self.name,)
+        levels = tuple(f"{self.name}={level}" for level in self.coded_levels)
+        return levels or (self.name, *cycle_names(self.name, self.cycles))
 
     def read(self, series: pd.Series) -> np.ndarray:
         """Numbers, or positions in `levels`, with NaN for gaps."""
@@ -54,6 +59,8 @@ class Column:
             return _as_days(series, self.kind, subject)
         codes, labels = _factorize(series, subject)
         known = {level: float(position) for position, level in enumerate(self.levels)}
+        if not known.keys() >= set(labels):
+            labels = _with_zeros_of(self.levels, labels)
         unseen = [code for code, label in enumerate(labels) if label and label not in known]
         if unseen:
             raise InputError(
@@ -67,6 +74,8 @@ class Column:
         """Expand what `read` gave into `out`, of shape (rows, len(encoded_names)), with NaN across gaps."""
         if self.kind != "category":
             out[:, 0] = values
+            if self.cycles:
+                out[:, 1:] = cycle_values(values, self.cycles)
             return
         out[:] = values[:, None] == np.arange(len(self.levels) - out.shape[1], len(self.levels))
         out[np.isnan(values)] = np.nan
@@ -75,6 +84,8 @@ class Column:
 def learn_column(series: pd.Series, name: str, position: int) -> Column:
     subject = f"Column {name!r}"
     kind = kind_of(series, subject)
+    if kind == "date":
+        return Column(name, position, kind, cycles=cycles_shown(day_counts(_as_days(series, kind, subject))))
     if kind != "category":
         return Column(name, position, kind)
     levels = learn_levels(count_levels(series, subject), declared_levels(series), name, len(series))
@@ -128,7 +139,18 @@ def kind_of(series: pd.Series, subject: str) -> str:
         raise InputError(
             f"{subject} holds {content} values; use numbers, booleans, text, categories or dates"
         )
-    return _KIND_OF_CONTENT[content]
+    return "date" if content == "string" and _holds_iso_dates(series) else _KIND_OF_CONTENT[content]
+
+
+def _holds_iso_dates(series: pd.Series) -> bool:
+    """Such text is a date wherever it comes from. Dask, for one, turns date objects into it."""
+    if series.iloc[:1].dropna().str.fullmatch(ISO_DATE).all() and len(text := series.dropna()):
+        return bool(text.str.fullmatch(ISO_DATE).all() and _moments(text, "coerce").notna().all())
+    return False
+
+
+def _moments(series: pd.Series, errors: str = "raise") -> pd.Series:
+    return pd.to_datetime(series, format="ISO8601", errors=errors, utc=True, cache=False).dt.tz_localize(None)
 
 
 def as_numbers(series: pd.Series, subject: str) -> np.ndarray:
@@ -149,6 +171,13 @@ def as_numbers(series: pd.Series, subject: str) -> np.ndarray:
     return series.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
+def without_rounding_noise(values: np.ndarray) -> np.ndarray:
+    """A fresh array in which values within rounding of a whole number are whole, as 5.4e-79 for SAS's 0."""
+    whole, unit = values.round(), min(1.0, np.fmax.reduce(np.abs(values), initial=0.0))
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(values - whole) < _ROUNDING_NOISE * unit, whole, values)
+
+
 def check_magnitude(values: np.ndarray, subject: str) -> None:
     """Refuse infinities, and numbers whose squares would overflow. NaN passes."""
     if count := np.count_nonzero(np.abs(values) > MAX_MAGNITUDE):
@@ -166,8 +195,7 @@ def _as_days(series: pd.Series, kind: str, subject: str) -> np.ndarray:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.start_time
     if kind == "date":
-        moments = pd.to_datetime(series, utc=True, cache=False).dt.tz_localize(None)
-        spans = np.asarray(moments, dtype="datetime64[us]") - np.datetime64(0, "us")
+        spans = np.asarray(_moments(series), dtype="datetime64[us]") - np.datetime64(0, "us")
     else:
         spans = np.asarray(pd.to_timedelta(series), dtype="timedelta64[us]")
     return spans / np.timedelta64(1, "D")
@@ -178,6 +206,15 @@ def _label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return normalize("NFC", str(value).strip())
+
+
+def _with_zeros_of(levels: tuple[str, ...], labels: list[str]) -> list[str]:
+    """Spell 1 as 001, or the reverse, where one level fits: pandas drops the zeros of a folder's key."""
+    numbers = Counter(level.lstrip("0") for level in levels if level.isdigit())
+    spelling = {
+        level.lstrip("0"): level for level in levels if numbers[level.lstrip("0")] == 1 and level.isdigit()
+    }
+    return [spelling.get(label.lstrip("0"), label) if label.isdigit() else label for label in labels]
 
 
 def loose_spelling(text: str) -> str:

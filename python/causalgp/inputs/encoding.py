@@ -158,7 +158,7 @@ def extents(tables: Mapping[str, Table]) -> dict[str, tuple[int, pd.Index | None
 def describe_gaps(counts: Mapping[str, int]) -> str:
     shown = ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:10])
     more = f" and more in {len(counts) - 10:,} other columns" if len(counts) > 10 else ""
-    return f"Missing covariate values took the fitted mean: {shown}{more}."
+    return f"Covariate values are missing: {shown}{more}."
 
 
 def learn_encoding(tables: Mapping[str, Table], rows: int) -> tuple[Encoding, np.ndarray]:
@@ -224,7 +224,7 @@ def _check_same(name: str, *places: tuple[Table, int]) -> None:
 
 
 def _offsets(columns: Sequence[Column]) -> list[int]:
-    return [0, *accumulate(len(column.coded_levels) or 1 for column in columns)]
+    return [0, *accumulate(len(column.encoded_names) for column in columns)]
 
 
 def _read(columns: Sequence[Column], data: np.ndarray | pd.DataFrame, width: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError, listing
-from causalgp.inputs.columns import as_numbers, check_magnitude, tally
+from causalgp.inputs.columns import as_numbers, check_magnitude, tally, without_rounding_noise
 from causalgp.inputs.vectors import check_complete
 
 Label = bool | int | float | str
@@ -19,7 +19,7 @@ MAX_SPELLINGS = 1000  # More values than this are not spellings of a few arms.
 # (no, yes) pairs, as `label_key` gives them. True, False, "0" and "1" all have the keys 0 and 1.
 _YES_NO: tuple[tuple[Any, Any], ...] = ((0, 1), ("no", "yes"), ("n", "y"))
 YES_NO_VALUES = {key: float(value) for pair in _YES_NO for value, key in enumerate(pair)}
-_EVIDENT_ARMS = (
+EVIDENT_ARMS = (
     *_YES_NO,
     ("control", "treated"),
     ("control", "treatment"),
@@ -118,7 +118,7 @@ def _control_key(spelling: dict[Any, Label], subject: str, treated: Any, control
         return label_key(control)
     if treated is not None:
         return next(key for key in spelling if key != label_key(treated))
-    for no, yes in _EVIDENT_ARMS:
+    for no, yes in EVIDENT_ARMS:
         if spelling.keys() == {no, yes}:
             return no
     raise InputError(f"{subject} has the values {values}; say which one is treated with the option `treated`")
@@ -151,7 +151,7 @@ def read_outcome(series: pd.Series) -> np.ndarray:
                 f"{subject} has the labels {listing(labels)}; code the event as 1, true or yes, "
                 "and its absence as 0, false or no"
             )
-    values = as_numbers(series, subject).copy()
+    values = without_rounding_noise(as_numbers(series, subject))
     check_magnitude(values, subject)
     return values
 
@@ -169,7 +169,8 @@ def factorize(series: pd.Series, subject: str) -> tuple[np.ndarray, list[Any]]:
     """Each row's code, and each code's label as a plain Python value. Gaps and blank text are refused."""
     check_complete(series, subject)
     try:
-        codes, uniques = pd.factorize(series)
+        noisy = series.dtype == np.float64
+        codes, uniques = pd.factorize(without_rounding_noise(series.to_numpy()) if noisy else series)
     except TypeError as error:
         raise InputError(f"{subject} holds lists or other nested values; give one value per row") from error
     labels = [_plain(value) for value in uniques.tolist()]

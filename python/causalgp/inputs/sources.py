@@ -2,7 +2,6 @@
 
 import operator
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
@@ -12,11 +11,13 @@ from typing import Any, Protocol, TypeVar
 import pandas as pd
 import pyarrow as pa
 
-from causalgp.errors import InputError, listing, require
+from causalgp.errors import InputError, require
+from causalgp.inputs.parquet import ParquetFiles, check_columns
 
 Result = TypeVar("Result")
 
 _PARTITION_CELLS = 4_000_000  # Of Parquet data, read at once.
+_DECIMAL = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:E[+-][0-9]+)?"
 
 
 class Source(Protocol):
@@ -39,8 +40,9 @@ class DaskSource:
     """Each total is one Dask graph. It holds no scattered data, so Dask can redo a lost worker's share."""
 
     def __init__(self, frame: Any, columns: Sequence[str]) -> None:
-        _check_columns(columns, list(frame.columns), "The data")
-        self._partitions = frame[list(columns)].to_delayed()
+        check_columns(columns, list(frame.columns), "The data")
+        restored = require("dask", "dask").delayed(_with_decimals)
+        self._partitions = [restored(partition) for partition in frame[list(columns)].to_delayed()]
 
     def total(self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
         delayed = require("dask", "dask").delayed
@@ -54,67 +56,38 @@ class DaskSource:
 
 
 class ParquetSource:
-    """Files in order of name, regrouped into bounded partitions. Folders like `site=a` are columns."""
+    """The files' rows in order, regrouped into bounded partitions."""
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        from pyarrow import dataset  # Slow to import, and few fits need it.
-
-        path.stat()  # Raises FileNotFoundError.
-        try:
-            found = dataset.dataset(path, format="parquet", partitioning="hive")
-            self._files = sorted(found.get_fragments(), key=lambda file: _natural_order(file.path))
-            if not self._files:
-                raise InputError(f"{str(path)!r} holds no Parquet files")
-            _check_columns(columns, found.schema.names, repr(str(path)))
-            for file in self._files:
-                names = [*file.physical_schema.names, *dataset.get_partition_keys(file.partition_expression)]
-                _check_columns(columns, list(dict.fromkeys(names)), repr(file.path))
-            self._schema = _common_schema(found.schema, self._files, columns)
-        except pa.ArrowException as error:
-            raise InputError(f"{str(path)!r} cannot be read as one Parquet table: {error}") from error
+        self._files = ParquetFiles(path, columns)
         self._rows = max(_PARTITION_CELLS // len(columns), 1)
 
     def total(self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
-        tables = enumerate(self._partitions())
-        return reduce(operator.add, (_visit(function, table.to_pandas(), number) for number, table in tables))
+        frames = enumerate(map(self._files.to_pandas, self._partitions()))
+        return reduce(operator.add, (_visit(function, frame, number) for number, frame in frames))
 
     def _partitions(self) -> Iterator[pa.Table]:
         batches: list[pa.RecordBatch] = []
         rows = 0
-        for batch in self._batches():
+        for batch in self._files.batches(self._rows):
             if rows + len(batch) > self._rows:
-                yield pa.Table.from_batches(batches, self._schema)
+                yield pa.Table.from_batches(batches, self._files.schema)
                 batches, rows = [], 0
             batches.append(batch)
             rows += len(batch)
-        yield pa.Table.from_batches(batches, self._schema)
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        for file in self._files:
-            try:
-                for group in file.split_by_row_group():  # A scan of a whole file reads far ahead.
-                    yield from group.to_batches(self._schema, batch_size=self._rows, batch_readahead=1)
-            except (pa.ArrowException, OSError) as error:
-                raise InputError(f"{file.path!r} cannot be read: {error}") from error
+        yield pa.Table.from_batches(batches, self._files.schema)
 
 
-def _natural_order(path: str) -> list[str | int]:
-    """Sorts part.9 before part.10, as Dask does."""
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", path))]
-
-
-def _common_schema(first: pa.Schema, files: Sequence[Any], columns: Sequence[str]) -> pa.Schema:
-    """The wanted columns, in types that hold every file's values: floats if only some files have integers."""
-    schemas = [first, *(file.physical_schema for file in files)]
-    wanted = [pa.schema([field for field in schema if field.name in columns]) for schema in schemas]
-    return pa.unify_schemas(wanted, promote_options="permissive")
-
-
-def _check_columns(wanted: Sequence[str], present: list[str], subject: str) -> None:
-    if absent := [name for name in wanted if name not in present]:
-        raise InputError(f"{subject} has no column {listing(absent)}; its columns are {listing(present, 10)}")
-    if repeated := [name for name in wanted if present.count(name) > 1]:
-        raise InputError(f"{subject} has several columns named {listing(repeated)}; rename them")
+def _with_decimals(frame: pd.DataFrame) -> pd.DataFrame:
+    """Dask turns Decimal objects into text. Numbers with decimal points are turned back."""
+    numbers = {
+        name: "float64"
+        for name, text in frame.select_dtypes("string").items()
+        if text.iloc[:1].str.fullmatch(_DECIMAL).all()
+        and text.str.fullmatch(_DECIMAL).all()
+        and text.str.contains(".", regex=False).any()
+    }
+    return frame.astype(numbers) if numbers else frame
 
 
 def _visit(function: Callable[[pd.DataFrame, int], Result], frame: pd.DataFrame, number: int) -> Result:

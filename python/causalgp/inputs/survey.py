@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from causalgp.inputs.columns import (
     learn_levels,
     no_values,
 )
+from causalgp.inputs.cycles import cycle_means, cycles_shown, day_counts
 from causalgp.inputs.encoding import Block, Encoding, check_size
 from causalgp.inputs.labels import (
     MAX_SPELLINGS,
@@ -43,6 +44,7 @@ class ColumnSurvey:
     highest: float = -np.inf
     levels: Counter[str] = field(default_factory=Counter)
     declared: tuple[str, ...] = ()
+    days: Counter[int] = field(default_factory=Counter)  # Of a date, for its cycles.
 
     @classmethod
     def of_numbers(cls, name: str, values: np.ndarray, kind: str = "number") -> "ColumnSurvey":
@@ -61,7 +63,8 @@ class ColumnSurvey:
             return cls(name, kind, levels.total(), levels=levels, declared=declared)
         values = Column(name, 0, kind).read(series)
         check_magnitude(values, subject)
-        return cls.of_numbers(name, values, kind)
+        survey = cls.of_numbers(name, values, kind)
+        return replace(survey, days=day_counts(values)) if kind == "date" else survey
 
     def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":
         if not (self.seen and other.seen):  # A partition of gaps says nothing of the column's kind.
@@ -81,17 +84,19 @@ class ColumnSurvey:
             max(self.highest, other.highest),
             levels,
             tuple(dict.fromkeys(self.declared + other.declared)),
+            self.days + other.days,
         )
 
     def column(self, position: int, rows: int) -> Column:
         if not self.seen:
             raise no_values(self.name, rows)
         levels = learn_levels(self.levels, self.declared, self.name, rows) if self.levels else ()
-        return Column(self.name, position, self.kind, levels)
+        return Column(self.name, position, self.kind, levels, cycles_shown(self.days))
 
     def means(self, column: Column) -> list[float]:
         shares = [self.levels[level] / self.seen for level in column.coded_levels]
-        return shares or [min(max(self.total / self.seen, self.lowest), self.highest)]
+        mean = min(max(self.total / self.seen, self.lowest), self.highest)
+        return shares or [mean, *cycle_means(self.days, column.cycles)]
 
 
 @dataclass(frozen=True)

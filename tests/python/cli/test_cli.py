@@ -34,7 +34,16 @@ def home(tmp_path_factory):
     data["pain"] = (data["Age"] / 20 - 2 * (data["drug"] == "yes") + rng.standard_normal(n)).round(2)
     data.loc[7, "pain"] = np.nan
     data.to_csv(home / "cohort.csv", index=False)
-    options = ["--better", "lower", "--subgroups", "age", "--out", str(home / "results")]
+    options = [
+        "--id",
+        "patient_id",
+        "--better",
+        "lower",
+        "--subgroups",
+        "age",
+        "--out",
+        str(home / "results"),
+    ]
     assert main(["analyze", str(home / "cohort.csv"), *ROLES, *options]) == 0
     return home
 
@@ -57,20 +66,29 @@ def test_analyze_writes_a_row_for_each_input_row(home):
 def test_a_file_as_people_save_it_gives_the_same_outputs(home, tmp_path, capsys):
     text = (home / "cohort.csv").read_text().replace(",", " ; ").replace(".", ",").replace("yes", "YES", 3)
     (tmp_path / "saved.csv").write_text(f"Pain study\n\n{text}\n;;;;\n", "utf-8-sig")
-    options = ["--better", "lower", "--subgroups", "age", "--out", str(tmp_path / "results")]
+    options = [
+        "--id",
+        "patient_id",
+        "--better",
+        "lower",
+        "--subgroups",
+        "age",
+        "--out",
+        str(tmp_path / "results"),
+    ]
     assert main(["analyze", str(tmp_path / "saved.csv"), *ROLES, *options]) == 0
     ours, clean = contents(tmp_path / "results"), contents(home / "results")
     for name in ("report.html", "effects.csv", "summary.json"):
         assert ours[name] == clean[name]
     printed = capsys.readouterr()
     assert "drug = yes rather than no lowers pain" in printed.out
-    assert "'patient_id' looks like an identifier" in printed.err
 
 
 def test_predict_repeats_the_analysis_on_reordered_columns(home, tmp_path, capsys):
     rows = pd.read_csv(home / "cohort.csv", dtype=str)[["site", "patient_id", "Age"]].head(5)
     rows.assign(site=rows["site"].str.upper()).to_csv(tmp_path / "new.tsv", sep="\t", index=False)
     command = ["predict", str(home / "results/model.cgp"), str(tmp_path / "new.tsv"), "--better", "lower"]
+    command += ["--id", "patient_id"]
     assert main(command) == 0
     printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
     expected = pd.read_csv(home / "results/effects.csv").head(5).drop(columns="used")

@@ -158,7 +158,7 @@ def test_masks_are_not_positions_and_not_empty():
 def test_a_large_cohort_costs_one_copy(convert):
     rng = np.random.default_rng(0)
     x = rng.random((200_000, 25))
-    table, y, t = convert(x), x[:, 0].copy(), x[:, 1] < 0.1
+    table, y, t = convert(x), x[:, 0] + x[:, 2], x[:, 1] < 0.1
     tracemalloc.start()
     cohort = make_cohort(y, t, table)
     peak = tracemalloc.get_traced_memory()[1]
