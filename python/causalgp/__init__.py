@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from causalgp.gp import CMGP as CMGP
     from causalgp.gp import Objective as Objective
     from causalgp.neural import BalancingNet as BalancingNet
+    from causalgp.policy import Policy as Policy
+    from causalgp.policy import PolicyTree as PolicyTree
     from causalgp.propensity import AIPW as AIPW
     from causalgp.propensity import IPTW as IPTW
     from causalgp.propensity import CovariateAdjustment as CovariateAdjustment
@@ -23,9 +25,10 @@ if TYPE_CHECKING:
     from causalgp.propensity import Stratification as Stratification
     from causalgp.propensity import balance as balance
     from causalgp.propensity import match as match
+    from causalgp.propensity import table_one as table_one
     from causalgp.storage import load as load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _SUBMODULES = ("datasets", "metrics")
 _EXPORTS = {
@@ -33,6 +36,7 @@ _EXPORTS = {
     "estimate": ("Estimate",),
     "gp": ("CMGP", "Objective"),
     "neural": ("BalancingNet",),
+    "policy": ("Policy", "PolicyTree"),
     "propensity": (
         "AIPW",
         "IPTW",
@@ -42,6 +46,7 @@ _EXPORTS = {
         "Stratification",
         "balance",
         "match",
+        "table_one",
     ),
     "storage": ("load",),
 }
