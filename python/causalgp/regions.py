@@ -1,7 +1,7 @@
 """The threshold, or pair of thresholds, that best picks out some rows of a sample."""
 
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class RegionSearch:
         histograms = np.array([np.bincount(bins, gains, _BINS + 1)[:_BINS] for bins in self._bins])
         alone = _sides(histograms)
         column, above, cut = np.unravel_index(alone.argmax(), alone.shape)
-        chosen, needed = [(column, above, cut)], alone.max() / _SIMPLER_SHARE
-        most = alone.max()
+        chosen: list[tuple[Any, ...]] = [(column, above, cut)]
+        most, needed = alone.max(), alone.max() / _SIMPLER_SHARE
         for first, second in self._pairs(gains):
             cells = np.bincount(self._bins[first] * (_BINS + 1) + self._bins[second], gains, (_BINS + 1) ** 2)
             cells = cells.reshape(_BINS + 1, -1)[:_BINS, :_BINS]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort
 
 SMALLEST_NAMED_GROUP = 5  # To describe fewer rows could identify someone.
@@ -52,18 +53,18 @@ class Term:
 def terms_of(cohort: Cohort) -> list[Term]:
     """One for each encoded column."""
     encoding = cohort.encoding
-    columns = {column.name: column for column in encoding.columns}
-    # A covariate's marker comes after its other columns.
-    gapped = encoding.missing_counts
-    markers = {name: j for j, name in enumerate(encoding.sources) if name in gapped}
-    terms = []
-    for position, (name, source) in enumerate(zip(encoding.names, encoding.sources, strict=True)):
-        column, marker = columns[source], markers.get(source)
-        if position == marker:
-            terms.append(Term(position, name, source, "gap", None))
-        elif column.levels:
-            other = column.levels[0] if len(column.levels) == 2 else None
-            terms.append(Term(position, name, source, "category", marker, name[len(source) + 1 :], other))
-        else:
-            terms.append(Term(position, name, source, column.kind if name == source else "cycle", marker))
-    return terms
+    terms = {}
+    for column, covariate in zip(encoding.columns, covariates(encoding), strict=True):
+        source, marker = column.name, covariate.marker
+        other = column.levels[0] if len(column.levels) == 2 else None
+        for offset, name in enumerate(column.encoded_names):
+            position = covariate.columns.start + offset
+            if column.levels:
+                terms[position] = Term(
+                    position, name, source, "category", marker, column.coded_levels[offset], other
+                )
+            else:
+                terms[position] = Term(position, name, source, "cycle" if offset else column.kind, marker)
+        if marker is not None:
+            terms[marker] = Term(marker, encoding.names[marker], source, "gap", None)
+    return [terms[position] for position in sorted(terms)]

@@ -3,6 +3,7 @@
 from causalgp.propensity.adjustment import CovariateAdjustment
 from causalgp.propensity.aipw import AIPW
 from causalgp.propensity.balance_table import balance
+from causalgp.propensity.first_table import table_one
 from causalgp.propensity.matches import Matches
 from causalgp.propensity.matching import match
 from causalgp.propensity.matching_estimator import PropensityMatching
@@ -22,4 +23,5 @@ __all__ = [
     "balance",
     "match",
     "propensity_score",
+    "table_one",
 ]

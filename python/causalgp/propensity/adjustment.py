@@ -1,16 +1,17 @@
 """Covariate adjustment: regression of the outcome on the treatment and the propensity score."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.propensity.base import ScoreEstimator
-from causalgp.propensity.crossfit import CrossFitting
+from causalgp.propensity.base import Adjusted, Memo, ScoreEstimator
+from causalgp.propensity.checks import Notes, refuse_censoring, response, sampling_weights
+from causalgp.propensity.question import Target
 from causalgp.propensity.regression import OutcomeRegression, solve
+from causalgp.propensity.scores import ScoreInfluence
 from causalgp.propensity.variance import sandwich
 from causalgp.schema import saved
 
@@ -31,36 +32,40 @@ class CovariateAdjustment(ScoreEstimator):
 
     on: str = "score"
 
-    def _estimate(
-        self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]
-    ) -> tuple[np.ndarray, np.ndarray, int]:
+    def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
         check_choice("on", self.on, ("score", "logit"))
-        scores, kept = self._scores(cohort, score, crossfit, notes)
-        y, t, probability = cohort.y[kept], cohort.t[kept], scores.probability[kept]
-        n = len(y)
+        refuse_censoring(cohort, "CovariateAdjustment")
+        scores, kept = self._usable(cohort, target, memo, notes)
+        y, t, probability = response(cohort)[kept], cohort.t[kept], scores.public[kept]
+        weights = sampling_weights(cohort)[kept]
+        shares = weights * target.rows(cohort)[kept]
+        shares /= shares.sum()
         regressor = probability if self.on == "score" else scores.logit[kept]
-        regressor_slope = probability * (1 - probability) if self.on == "score" else np.ones(n)
         spread = np.ptp(regressor)
         if spread > 0 and np.ptp(regressor[t]) == np.ptp(regressor[~t]) == 0:
             raise InputError("The score takes one value in each arm, so its effect cannot be told from T's.")
         scale = 1 / spread if spread > 0 else 0.0
-        design = np.column_stack([np.ones(n), t, (regressor - regressor.mean()) * scale])
-        model = OutcomeRegression.fit(design, y, cohort.binary)
+        design = np.column_stack([np.ones(len(y)), t, (regressor - regressor.mean()) * scale])
+        model = OutcomeRegression.fit(design, y, weights, cohort.binary)
         fitted, fitted_slope = model.predict(design)
-        residual, coefficient = y - fitted, model.coefficients[2]
+        residual, coefficient = weights * (y - fitted), model.coefficients[2]
 
-        means, influence, derivative = np.empty(2), np.zeros((len(kept), 2)), np.zeros((len(kept), 2))
+        means, (influence, derivative) = np.empty(2), np.zeros((2, 2, len(kept)))
         for arm in (0, 1):
             assigned = design.copy()
             assigned[:, 1] = arm
             predicted, slope = model.predict(assigned)
-            means[arm] = predicted.mean()
-            direction = solve(model.information, slope @ assigned / n)
+            means[arm] = shares @ predicted
+            direction = solve(model.information, (shares * slope) @ assigned)
             leverage = design @ direction
-            influence[kept, arm] = (predicted - means[arm]) / n + leverage * residual
+            influence[arm, kept] = shares * (predicted - means[arm]) + leverage * residual
             # A row's regressor moves the mean directly, and through the row's estimating equation.
-            in_regressor = coefficient * (slope / n - leverage * fitted_slope) + direction[2] * residual
-            derivative[kept, arm] = in_regressor * scale * regressor_slope
-        influence += scores.estimation_influence(cohort.t, derivative)
-        notes.append("Covariate adjustment assumes that the effect does not vary with the propensity score.")
-        return means, sandwich(influence, crossfit.clusters), n
+            directly = coefficient * (shares * slope - leverage * weights * fitted_slope)
+            derivative[arm, kept] = (directly + direction[2] * residual) * scale
+        in_logit = scores.probability.prod(axis=0) if self.on == "score" else np.ones(len(kept))
+        influence += ScoreInfluence(scores, cohort)(derivative, in_logit[None])
+        notes.add("Covariate adjustment assumes that the effect does not vary with the propensity score.")
+        moments = [(means, sandwich(influence, cohort.clusters))]
+        return Adjusted(
+            sampling_weights(cohort) * kept, lambda _: moments, {"score_": scores.public, "kept_": kept}
+        )

@@ -1,6 +1,6 @@
 """Covariate balance between the arms, before and after weighting or matching."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,32 @@ import pandas as pd
 from causalgp import _matching
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
+from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.propensity.checks import row_numbers
+from causalgp.propensity.checks import arm_name, row_numbers, sampling_weights
 from causalgp.propensity.regression import blocks, rough_centre
 
-_STATISTICS = ("mean_treated", "mean_control", "smd", "variance_ratio", "ks")
 _COLUMNS_PER_PASS = 8  # One cache line of each row
+
+
+class ArmStatistics(NamedTuple):
+    """Of each encoded column's recorded values. The axes are before and after, then the two arms."""
+
+    binary: np.ndarray  # (d,)
+    means: np.ndarray  # (2, 2, d)
+    variances: np.ndarray
+    missing: np.ndarray  # The share of the arm's weight with no recorded value.
+    ks: np.ndarray  # (2, d); NaN unless it was asked for.
+
+    def smd(self, denominator: str = "pooled") -> np.ndarray:
+        """Before and after, (2, d). A column constant in each arm gives 0 if they agree, else ±inf."""
+        pooled = self.variances[0].mean(axis=0)
+        variance = pooled if denominator == "pooled" else self.variances[0, int(denominator == "treated")]
+        difference = self.means[:, 1] - self.means[:, 0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(
+                difference == 0, 0, difference / np.sqrt(np.where(variance > 0, variance, pooled))
+            )
 
 
 def balance(
@@ -24,60 +44,111 @@ def balance(
     weights: Any = None,
     denominator: str = "pooled",
     treated: Any = None,
+    control: Any = None,
+    sample_weight: Any = None,
 ) -> pd.DataFrame:
-    """A row for each covariate, and for each level of a category.
+    """A row for each covariate, and for each level of a category, from the values that were recorded.
 
-    `mean_treated`, `mean_control`, `smd`, `variance_ratio` (treated over control) and `ks` are under
-    `weights`; the same names ending in `_before` are without them. `covariate` is the original column and
-    `binary` marks 0/1 rows, whose variance is p(1 − p).
+    `mean_treated`, `mean_control`, `smd`, `variance_ratio` (treated over control), `ks` and the shares
+    `missing_treated` and `missing_control` are under `weights`, which are final, as an estimator's `weights_`
+    are. The same names ending in `_before` are under `sample_weight` alone. `covariate` is the original
+    column and `binary` marks 0/1 rows, whose variance is p(1 − p). With more than two arms, each is set
+    against the `control` in turn, and named in the column `arm`.
 
-    Both SMDs divide by the same unweighted spread: √((treated variance + control variance) / 2) if
+    Both SMDs divide by the same spread, from before: √((treated variance + control variance) / 2) if
     `denominator` is "pooled", or the standard deviation of the "treated" or "control" arm.
     """
-    cohort = make_cohort(None, T, X, W, treated=treated)
+    cohort = make_cohort(None, T, X, W, treated=treated, control=control, sample_weight=sample_weight)
+    return cohort_balance(cohort, read_weights(weights, cohort), denominator)
+
+
+def read_weights(weights: Any, cohort: Cohort) -> np.ndarray:
+    """The weights after adjustment; for None, those before."""
     if weights is None:
-        return cohort_balance(cohort, np.ones(len(cohort)), denominator)
+        return sampling_weights(cohort)
     weights = row_numbers(weights, cohort, "weights")
     if negative := np.count_nonzero(weights < 0):
         raise InputError(f"weights are negative in {negative:,} rows.")
-    for name, arm in (("treated", cohort.t), ("control", ~cohort.t)):
-        if not weights[arm].any():
-            raise InputError(f"weights are zero in all {arm.sum():,} {name} rows.")
-    return cohort_balance(cohort, weights, denominator)
+    for arm in np.flatnonzero(np.bincount(cohort.arm, weights) == 0).tolist():
+        raise InputError(f"weights are zero in all {cohort.arm_sizes[arm]:,} {arm_name(cohort, arm)} rows.")
+    return weights
 
 
-def cohort_balance(cohort: Cohort, weights: np.ndarray, denominator: str) -> pd.DataFrame:
+def cohort_balance(
+    cohort: Cohort,
+    weights: np.ndarray,
+    denominator: str,
+    pair: tuple[int, int] | None = None,
+    *,
+    filled: bool = False,
+) -> pd.DataFrame:
+    """For the (control, treated) `pair`, or else for every arm. `filled` counts filled values as recorded."""
     check_choice("denominator", denominator, ("pooled", "treated", "control"))
-    if cohort.x.shape[1] == 0:
-        raise InputError("Balance needs covariates X.")
-    shares = _shares(cohort.t, weights)
-    binary, means, variances = _arm_moments(cohort.x, shares)
+    if pair is None and len(cohort.levels) > 2:
+        arms = list(enumerate(cohort.levels))[1:]
+        return pd.concat(
+            cohort_balance(cohort, weights, denominator, (0, k)).assign(arm=label) for k, label in arms
+        )
+    found = arm_statistics(cohort, weights, pair or (0, 1), ks=True, filled=filled)
+    control, treated = found.variances.swapaxes(0, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.where(variances[:, 1] == variances[:, 0], 1, variances[:, 1] / variances[:, 0])
-    ks = np.abs(means[:, 1] - means[:, 0])
-    ks[:, ~binary] = _ks_distances(cohort.x, np.flatnonzero(~binary), shares)
-    values = (means[:, 1], means[:, 0], _smd(means, variances, denominator), ratios, ks)
-    columns = {"covariate": cohort.encoding.sources, "binary": binary}
+        ratios = np.where(treated == control, 1, treated / control)
+    values = {
+        "mean_treated": found.means[:, 1],
+        "mean_control": found.means[:, 0],
+        "smd": found.smd(denominator),
+        "variance_ratio": ratios,
+        "ks": found.ks,
+        "missing_treated": found.missing[:, 1],
+        "missing_control": found.missing[:, 0],
+    }
+    columns = {"covariate": cohort.encoding.sources, "binary": found.binary}
     for stage, suffix in enumerate(("_before", "")):
-        columns |= {name + suffix: value[stage] for name, value in zip(_STATISTICS, values, strict=True)}
+        columns |= {name + suffix: value[stage] for name, value in values.items()}
     return _with_first_levels(
         pd.DataFrame(columns, index=pd.Index(cohort.encoding.names, name="term")), cohort
     )
 
 
-def largest_smd(
-    x: np.ndarray, names: tuple[str, ...], t: np.ndarray, weights: np.ndarray
-) -> tuple[str, float]:
+def largest_smd(cohort: Cohort, weights: np.ndarray) -> tuple[str, float]:
     """The worst balanced column's name, and its |SMD| under the weights."""
-    sizes = np.abs(_smd(*_arm_moments(x, _shares(t, weights))[1:], "pooled")[1])
-    return names[sizes.argmax()], float(sizes.max())
+    sizes = np.nan_to_num(np.abs(arm_statistics(cohort, weights, (0, 1)).smd()[1]), posinf=np.inf)
+    return cohort.encoding.names[sizes.argmax()], float(sizes.max())
 
 
-def _shares(t: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each row's share (4, n) of the control and treated arms before weighting, then of each after."""
-    shares = np.array([~t, t, weights * ~t, weights * t])
+def arm_statistics(
+    cohort: Cohort, weights: np.ndarray, pair: tuple[int, int], *, ks: bool = False, filled: bool = False
+) -> ArmStatistics:
+    """A covariate that one arm never has recorded gives NaN."""
+    if cohort.x.shape[1] == 0:
+        raise InputError("Balance needs covariates X.")
+    sides = [cohort.arm == arm for arm in pair]
+    shares = np.array([stage * side for stage in (sampling_weights(cohort), weights) for side in sides])
     shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+    found = _statistics(cohort.x, shares, ks)
+    for covariate in covariates(cohort.encoding):
+        if covariate.marker is None or filled:
+            continue
+        recorded, columns = cohort.x[:, covariate.marker] == 0, covariate.columns
+        own = shares.compress(recorded, axis=1)
+        totals = own.sum(axis=1)
+        own /= np.where(totals > 0, totals, 1)[:, None]
+        for whole, part in zip(found, _statistics(cohort.x[recorded, columns], own, ks), strict=True):
+            whole[..., columns] = part
+        absent = (totals == 0).reshape(2, 2)
+        found.means[absent, columns] = found.variances[absent, columns] = np.nan
+        found.ks[absent.any(axis=1), columns] = np.nan
+        found.missing[..., columns] = (shares @ ~recorded).reshape(2, 2, 1)
+    return found
+
+
+def _statistics(x: np.ndarray, shares: np.ndarray, with_ks: bool) -> ArmStatistics:
+    """`shares` (4, n) is each row's share of the control and treated arms before weighting, then after."""
+    binary, means, variances = _arm_moments(x, shares)
+    ks = np.where(binary, np.abs(means[:, 1] - means[:, 0]), np.nan)
+    if with_ks:
+        ks[:, ~binary] = _ks_distances(x, np.flatnonzero(~binary), shares)
+    return ArmStatistics(binary, means, variances, np.zeros_like(means), ks)
 
 
 def _ks_distances(x: np.ndarray, columns: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -110,15 +181,6 @@ def _arm_moments(x: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndar
     freedom = 1 - np.einsum("ij,ij->i", shares, shares)[:, None]
     variances = np.divide(spread, freedom, out=spread, where=~is_binary & (freedom > 0))
     return is_binary, (first + centre).reshape(2, 2, d), variances.reshape(2, 2, d)
-
-
-def _smd(means: np.ndarray, variances: np.ndarray, denominator: str) -> np.ndarray:
-    """Before and after, (2, d). A column that is constant in each arm gives 0 if they agree, else ±inf."""
-    pooled = variances[0].mean(axis=0)
-    variance = pooled if denominator == "pooled" else variances[0, int(denominator == "treated")]
-    difference = means[:, 1] - means[:, 0]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(difference == 0, 0, difference / np.sqrt(np.where(variance > 0, variance, pooled)))
 
 
 def _with_first_levels(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

@@ -103,9 +103,11 @@ class Links:
         """For each focal row, the mean over its matches of `values`, indexed by row; zero if it has none."""
         return self._sum_over_matches(values[self.candidates]) / np.maximum(self.set_sizes, 1)
 
-    def usage(self, power: int = 1) -> np.ndarray:
-        """For each candidate, the sum of (1 / set size) ** power over the sets that it is in."""
-        per_cell = np.bincount(self.focal_cell, np.maximum(self.set_sizes, 1.0) ** -power)
+    def usage(self, weights: np.ndarray, power: int = 1) -> np.ndarray:
+        """For each candidate, the sum over its sets of (the focal row's weight / the set's size) ** power."""
+        per_cell = np.bincount(
+            self.focal_cell, (weights[self.focal] / np.maximum(self.set_sizes, 1)) ** power
+        )
         return np.bincount(self.target, per_cell[self.source], len(self.candidates))[self.candidate_cell]
 
     def _sum_over_matches(self, values: np.ndarray | None) -> np.ndarray:

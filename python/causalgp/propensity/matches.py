@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError
-from causalgp.propensity.links import Links, stable_order
+from causalgp.inputs import Cohort
+from causalgp.propensity.checks import sampling_weights
+from causalgp.propensity.links import Links, Space, stable_order
 from causalgp.schema import saved
 
 MAX_SHARED_PAIRS = 20_000_000
+_NEARBY_ROWS = 50  # Dividing by their mean weight leaves about 1 / 50 of the bias from sampling.
+_BATCH_ROWS = 100_000
 
 
 @saved("PropensityMatching.Matches")
@@ -18,9 +22,10 @@ MAX_SHARED_PAIRS = 20_000_000
 class Matches:
     """A matched sample. Rows are identified by position; `index` holds their labels.
 
-    `weights` (n,) is zero for unmatched rows and has mean 1 over each arm's matched rows. `caliper` is the
-    width used, in the units of the distance score, or None. `history` has a row for each round of the
-    balance loop, and `balanced` says whether it met `max_smd`; both are None when the loop was not asked for.
+    `weights` (n,) includes any sampling weights, is zero for unmatched rows and has mean 1 over each arm's
+    matched rows. `caliper` is the width used, in the units of the distance score, or None.
+    `history` has a row for each round of the balance loop, and `balanced` says whether it met `max_smd`;
+    both are None when the loop was not asked for.
     """
 
     t: np.ndarray
@@ -80,12 +85,30 @@ class Matches:
         )
 
 
-def matching_weights(t: np.ndarray, directions: tuple[Links, ...]) -> np.ndarray:
-    """A matched focal row counts once and shares one more among its matches; each arm is then rescaled."""
-    weights = np.zeros(len(t))
+def relative_weights(cohort: Cohort, space: Space, kept: np.ndarray) -> np.ndarray:
+    """Each row's sampling weight over the mean of those near it in its arm.
+
+    Matching picks among the sampled rows. This factor makes it, on average, a pick among the population's.
+    """
+    relative = np.ones(len(cohort))
+    if cohort.weights is None:
+        return relative
+    for arm in (cohort.t, ~cohort.t):
+        rows = np.flatnonzero(kept & arm)
+        for batch in np.array_split(rows, len(rows) // _BATCH_ROWS + 1):
+            near = Links.nearest(space, batch, space, rows, min(_NEARBY_ROWS, len(rows)))
+            relative[batch] = cohort.weights[batch] / near.matched_mean(cohort.weights)
+    return relative
+
+
+def matching_weights(cohort: Cohort, directions: tuple[Links, ...], relative: np.ndarray) -> np.ndarray:
+    """A matched focal row keeps its sampling weight and shares as much among its matches, each times its
+    `relative` weight. Each arm is then rescaled.
+    """
+    t, weights, sampling = cohort.t, np.zeros(len(cohort)), sampling_weights(cohort)
     for links in directions:
-        weights[links.focal] += links.set_sizes > 0
-        weights[links.candidates] += links.usage()
+        weights[links.focal] += sampling[links.focal] * (links.set_sizes > 0)
+        weights[links.candidates] += links.usage(sampling) * relative[links.candidates]
     if weights.any():
         treated, control = (np.count_nonzero(arm & (weights > 0)) / (weights * arm).sum() for arm in (t, ~t))
         weights *= np.where(t, treated, control)

@@ -10,18 +10,24 @@ import pandas as pd
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.balance_table import largest_smd
-from causalgp.propensity.checks import caution, note_separation, row_numbers
+from causalgp.propensity.checks import Notes, require_two_arms, row_numbers, separation_cautions
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.match_plan import DEFAULT_CALIPER, MatchPlan, exact_strata
-from causalgp.propensity.matches import Matches, matching_weights
-from causalgp.propensity.overlap import target_rows, usable_rows
+from causalgp.propensity.matches import Matches, matching_weights, relative_weights
+from causalgp.propensity.overlap import check_arm_sizes, usable_rows
+from causalgp.propensity.question import Target
 from causalgp.propensity.scores import Scores, resolve_scores
+from causalgp.propensity.variance import effective_sizes
 from causalgp.separation import single_causes
 
 _TIGHTENING = 0.7
 _MAX_ROUNDS = 20
 _SMALLEST_SHARE = 0.25  # Of the first round's matched rows; balance in fewer is luck, in another population.
+
+# An |SMD| above the second always draws a caution; one above the first does if chance cannot explain it.
+_NOTABLE_SMD, _LARGE_SMD = 0.1, 0.25
+_CHANCE_ERRORS = 2.5
 
 
 def match(
@@ -42,6 +48,8 @@ def match(
     max_smd: float | None = None,
     trim: float | tuple[float, float] | None = None,
     treated: Any = None,
+    control: Any = None,
+    sample_weight: Any = None,
     random_state: int | None = 0,
 ) -> Matches:
     """Match rows of one arm to similar rows of the other.
@@ -59,45 +67,63 @@ def match(
     ties: "random" decides by a shuffle seeded with `random_state`; with replacement, "share" keeps all.
     max_smd: tighten the caliper until every covariate's |SMD| is below this, or warn that none does.
     trim: first drop rows with scores outside [trim, 1 − trim], or outside a pair (low, high).
+    sample_weight: sampling weights, which enter the score and the matched rows' weights.
     """
     plan = MatchPlan(estimand, method, distance, ratio, replace, caliper, order, ties, max_smd, random_state)
-    cohort = make_cohort(None, T, X, W, treated=treated)
-    notes = list(cohort.notes)
+    cohort = make_cohort(None, T, X, W, treated=treated, control=control, sample_weight=sample_weight)
+    require_two_arms(cohort, "Matching")
+    notes, target, strata = Notes(cohort.notes), Target.of(estimand), exact_strata(exact, cohort)
     if score is not None and distance == "score" and trim is None:
         # Any real number serves as a distance, such as a prognostic score.
         values = row_numbers(score, cohort, "score")
-        space = Space(np.empty((len(values), 0)), values, exact_strata(exact, cohort))
-        return match_in_space(cohort, space, np.ones_like(cohort.t), plan, notes)
-    scores = None
-    if plan.needs_score or score is not None or trim is not None:
-        scores = resolve_scores(cohort, score, None, CrossFitting(random_state=random_state))
-    space, kept = place_rows(cohort, scores, plan, exact, trim, notes)
-    return match_in_space(cohort, space, kept, plan, notes)
+        space, kept = Space(np.empty((len(values), 0)), values, strata), target.eligible(cohort)
+    else:
+        scores = None
+        if plan.needs_score or score is not None or trim is not None:
+            scores = resolve_scores(cohort, score, None, CrossFitting(random_state=random_state))
+        space, kept = place_rows(cohort, target, scores, plan, strata, trim, notes)
+    matches = match_in_space(cohort, target, space, kept, relative_weights(cohort, space, kept), plan, notes)
+    notes.warn()
+    return matches
 
 
 def place_rows(
-    cohort: Cohort, scores: Scores | None, plan: MatchPlan, exact: Any, trim: Any, notes: list[str]
+    cohort: Cohort,
+    target: Target,
+    scores: Scores | None,
+    plan: MatchPlan,
+    strata: np.ndarray,
+    trim: Any,
+    notes: Notes,
 ) -> tuple[Space, np.ndarray]:
     """The space to match in, and the mask of rows that take part."""
-    kept, line = np.ones_like(cohort.t), np.zeros(len(cohort))
     if scores is not None:
-        notes.extend(scores.notes)
-        kept = usable_rows(scores, cohort.t, plan.estimand, trim, notes, may_drop_target=True)
-        line = scores.probability if plan.distance == "score" else scores.logit
+        kept = usable_rows(scores, cohort, target, trim, notes, may_drop_target=True)
+        line = scores.public if plan.distance == "score" else scores.logit
     else:
-        note_separation(single_causes(cohort), notes)
-    return Space(plan.coordinates(cohort, kept), line, exact_strata(exact, cohort)), kept
+        kept, line = target.eligible(cohort), np.zeros(len(cohort))
+        check_arm_sizes(cohort, kept, "can be used")
+        notes.caution(*separation_cautions(single_causes(cohort)))
+    return Space(plan.coordinates(cohort, kept), line, strata), kept
 
 
 def match_in_space(
-    cohort: Cohort, space: Space, kept: np.ndarray, plan: MatchPlan, notes: list[str]
+    cohort: Cohort,
+    target: Target,
+    space: Space,
+    kept: np.ndarray,
+    relative: np.ndarray,
+    plan: MatchPlan,
+    notes: Notes,
 ) -> Matches:
     spread = float(space.score[kept].std(ddof=1))
 
     def match_at(sds: float | None) -> Matches:
         width = None if sds is None else sds * spread
         links = plan.link(space, cohort.t, kept, np.inf if width is None else width)
-        return Matches(cohort.t, cohort.index, plan.estimand, matching_weights(cohort.t, links), width, links)
+        return Matches(
+            cohort.t, cohort.index, plan.estimand, matching_weights(cohort, links, relative), width, links
+        )
 
     matches = match_at(plan.caliper_sds)
     if not matches.weights.any():
@@ -111,9 +137,11 @@ def match_in_space(
     if matches.caliper is not None:
         scale = "score" if plan.distance == "score" else "logit of the score"
         sds = f" ({matches.caliper / spread:.3g} SD)" if spread > 0 else ""
-        notes.append(f"The caliper is {matches.caliper:.4g} on the {scale}{sds}.")
-    _report_shortfalls(cohort, space, kept, matches, plan, notes)
-    return dataclasses.replace(matches, notes=tuple(notes))
+        notes.add(f"The caliper is {matches.caliper:.4g} on the {scale}{sds}.")
+    _report_shortfalls(target.rows(cohort), space, matches, plan, notes)
+    if plan.max_smd is None:
+        _report_imbalance(cohort, space, kept, matches, plan, notes)
+    return dataclasses.replace(matches, notes=tuple(notes.lines))
 
 
 def _tighten(
@@ -122,7 +150,7 @@ def _tighten(
     match_at: Callable[[float], Matches],
     sds: float | None,
     max_smd: float,
-    notes: list[str],
+    notes: Notes,
 ) -> Matches:
     """The first matching that meets `max_smd` as the caliper narrows, or else the one that came closest."""
     if cohort.x.shape[1] == 0:
@@ -131,7 +159,7 @@ def _tighten(
     best, best_smd, best_name = matches, np.inf, ""
     rounds = []
     for _ in range(_MAX_ROUNDS):
-        name, smd = largest_smd(cohort.x, cohort.encoding.names, cohort.t, matches.weights)
+        name, smd = largest_smd(cohort, matches.weights)
         rounds.append((np.inf if sds is None else sds, matches.n_treated, matches.n_control, smd, name))
         if smd < best_smd or not best_name:
             best, best_smd, best_name = matches, smd, name
@@ -142,8 +170,7 @@ def _tighten(
         if _matched_focal(matches.links) < fewest:
             break
     if best_smd >= max_smd:
-        caution(
-            notes,
+        notes.caution(
             f"Balance cannot be reached by tightening the caliper: the best of {len(rounds)} rounds, which "
             f"is kept, leaves |SMD| = {best_smd:.3f} on {best_name!r}, against a goal of {max_smd:g}. Add "
             "terms to the score model, or match exactly on that covariate.",
@@ -159,26 +186,41 @@ def _matched_focal(directions: tuple[Links, ...]) -> int:
 
 
 def _report_shortfalls(
-    cohort: Cohort, space: Space, kept: np.ndarray, matches: Matches, plan: MatchPlan, notes: list[str]
+    target: np.ndarray, space: Space, matches: Matches, plan: MatchPlan, notes: Notes
 ) -> None:
     sizes = np.concatenate([links.set_sizes for links in matches.links])
-    target = target_rows(cohort.t, plan.estimand)
     who = {"att": "treated rows", "atc": "control rows", "ate": "rows"}[plan.estimand]
     if (matched := np.count_nonzero(sizes)) < len(sizes) or (target & np.isinf(space.score)).any():
-        caution(
-            notes,
+        notes.caution(
             f"{target.sum() - matched:,} of {target.sum():,} {who} have no match, so the estimand changed "
             f"from the {plan.estimand.upper()} to the average effect in the {matched:,} matched {who}.",
         )
     if partial := np.count_nonzero((sizes > 0) & (sizes < plan.ratio)):
-        notes.append(f"{partial:,} {who} have fewer than {plan.ratio} matches; the weights allow for that.")
-    if not plan.replace and matches.weights[kept].all() and (sizes == sizes[0]).all():
-        x, names = (
-            (cohort.x, cohort.encoding.names) if cohort.x.shape[1] else (space.score[:, None], ("score",))
+        notes.add(f"{partial:,} {who} have fewer than {plan.ratio} matches; the weights allow for that.")
+
+
+def _report_imbalance(
+    cohort: Cohort, space: Space, kept: np.ndarray, matches: Matches, plan: MatchPlan, notes: Notes
+) -> None:
+    sizes = matches.links[0].set_sizes
+    kept_all = not plan.replace and matches.weights[kept].all() and (sizes == sizes[0]).all()
+    if cohort.x.shape[1]:
+        name, smd = largest_smd(cohort, matches.weights)
+    elif kept_all:
+        name, smd = (
+            "score",
+            largest_smd(make_cohort(None, cohort.t[kept], space.score[kept]), matches.weights[kept])[1],
         )
-        name, smd = largest_smd(x[kept], names, cohort.t[kept], matches.weights[kept])
-        caution(
-            notes,
+    else:
+        return
+    chance = _CHANCE_ERRORS * np.sqrt((1 / effective_sizes(cohort, matches.weights)).sum())
+    if kept_all:
+        notes.caution(
             f"Matching kept every row, so it adjusts for nothing: |SMD| is still {smd:.3f} on {name!r}. "
-            "Use a narrower caliper, replace=True, or weighting.",
+            "Use a narrower caliper, replace=True, or weighting."
+        )
+    elif smd > np.clip(chance, _NOTABLE_SMD, _LARGE_SMD):
+        notes.caution(
+            f"The matched rows stay imbalanced: |SMD| is {smd:.3f} on {name!r}. Use max_smd=, match "
+            "exactly on that covariate, or add terms to the score."
         )

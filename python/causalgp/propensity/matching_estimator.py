@@ -1,5 +1,6 @@
 """The average effect in a matched sample."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self
 
@@ -8,20 +9,23 @@ import numpy as np
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.propensity.base import WeightingEstimator
-from causalgp.propensity.crossfit import CrossFitting
+from causalgp.propensity.base import Adjusted, Memo
+from causalgp.propensity.checks import Notes, sampling_weights
 from causalgp.propensity.links import Space
-from causalgp.propensity.match_plan import MatchPlan
-from causalgp.propensity.matches import Matches
+from causalgp.propensity.match_plan import MatchPlan, exact_strata
+from causalgp.propensity.matches import Matches, relative_weights
 from causalgp.propensity.matching import match_in_space, place_rows
-from causalgp.propensity.scores import resolve_scores
+from causalgp.propensity.question import Target
 from causalgp.propensity.variance import (
     abadie_imbens,
+    arm_shares,
+    by_arm,
     by_matched_set,
     local_variances,
+    nearest_in_arm,
     sandwich,
-    weighted_means,
 )
+from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 
 
@@ -59,56 +63,80 @@ class PropensityMatching(WeightingEstimator):
         X: Any = None,
         W: Any = None,
         score: Any = None,
+        event: Any = None,
+        exposure: Any = None,
         clusters: Any = None,
+        sample_weight: Any = None,
         exact: Any = None,
     ) -> Self:
         """As `ScoreEstimator.fit`; `exact` gives covariate names or row labels on which pairs must agree."""
-        return self._fit(Y, T, X, W, score, clusters, exact=exact)
+        roles = {"event": event, "exposure": exposure, "clusters": clusters, "sample_weight": sample_weight}
+        cohort = self._read(Y, T, X, W, roles)
+        return self._fit(cohort, score, strata=exact_strata(exact, cohort))
 
-    def _estimate(
-        self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str], exact: Any = None
-    ) -> tuple[np.ndarray, np.ndarray, int]:
+    def _uses_covariates(self, memo: Memo) -> bool:
+        return "scores" not in memo or not self._plan(self.estimand).on_score
+
+    def _plan(self, estimand: str) -> MatchPlan:
+        options = {option.name: getattr(self, option.name) for option in fields(MatchPlan)}
+        options["estimand"] = estimand
+        return MatchPlan(**options)
+
+    def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
         check_choice("variance", self.variance, ("local", "constant"))
-        plan = MatchPlan(**{option.name: getattr(self, option.name) for option in fields(MatchPlan)})
-        scores = None
-        if plan.needs_score or any(given is not None for given in (score, self.score_model, self.trim)):
-            scores = resolve_scores(cohort, score, self.score_model, crossfit)
-        space, self.kept_ = place_rows(cohort, scores, plan, exact, self.trim, notes)
-        self.score_ = None if scores is None else scores.probability
-        self.matches_ = match_in_space(cohort, space, self.kept_, plan, notes)
-        self.weights_ = self.matches_.weights
-        if sum(np.count_nonzero(links.set_sizes) for links in self.matches_.links) < 2:
+        plan, scores = self._plan(target.estimand), None
+        if plan.needs_score or "scores" in memo or self.score_model is not None or self.trim is not None:
+            scores = self._scores(cohort, memo)
+        space, kept = place_rows(cohort, target, scores, plan, memo["strata"], self.trim, notes)
+        relative = relative_weights(cohort, space, kept)
+        matches = match_in_space(cohort, target, space, kept, relative, plan, notes)
+        if sum(np.count_nonzero(links.set_sizes) for links in matches.links) < 2:
             raise InputError(
                 "Only 1 row has a match, and a standard error needs at least 2. Widen the caliper."
             )
-
-        means, influence = weighted_means(cohort.y, cohort.t, self.weights_)
-        matched = self.weights_ > 0
-        if not self.replace:
-            covariance = by_matched_set(influence, self.matches_.links[0], crossfit.clusters)
-        elif crossfit.clusters is None:
-            covariance = self._abadie_imbens(cohort, space)
+        weights = matches.weights
+        if self.replace and cohort.clusters is None:
+            covariance = self._abadie_imbens(cohort, matches, space, kept, relative)
         else:
-            covariance = sandwich(influence[matched], crossfit.clusters[matched])
-            notes.append(
-                "With replacement, the clustered error takes the weights as fixed and tends to be wide."
-            )
-        return means, covariance, int(matched.sum())
+            covariance = self._clustered(cohort, matches, notes)
+        score = None if scores is None else scores.public
+        fitted = {"score_": score, "kept_": kept, "weights_": weights, "matches_": matches}
+        return Adjusted(weights, weighted_moments(cohort, weights, covariance), fitted)
 
-    def _abadie_imbens(self, cohort: Cohort, space: Space) -> np.ndarray:
-        y, t = cohort.y - cohort.y.mean(), cohort.t
-        own, uses, squared_uses, imputed, imputed_square = np.zeros((5, len(y)))
-        for links in self.matches_.links:
-            own[links.focal] = links.set_sizes > 0
-            uses[links.candidates], squared_uses[links.candidates] = links.usage(), links.usage(power=2)
-            imputed[links.focal] = links.matched_mean(y)
-            imputed_square[links.focal] = links.matched_mean(y**2)
-        rows = own > 0
-        outcomes = np.column_stack([np.where(t, imputed, y), np.where(t, y, imputed)])[rows]
-        if self.variance == "local":
-            variances = local_variances(space, y, t, self.kept_)
-        else:
-            # Half the mean squared deviation of single pairs' differences from the estimate.
-            within_sets = (imputed_square - imputed**2)[rows].mean()
-            variances = np.full(len(y), (np.diff(outcomes).var() + within_sets) / 2)
-        return abadie_imbens(outcomes, uses * (uses + 2 * own) - squared_uses, t, variances)
+    def _clustered(
+        self, cohort: Cohort, matches: Matches, notes: Notes
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        shares, matched = by_arm(cohort, arm_shares(cohort, matches.weights)), matches.weights > 0
+        if not self.replace or cohort.clusters is None:
+            return lambda residuals: by_matched_set(shares * residuals, matches.links[0], cohort.clusters)
+        notes.add("With replacement, the clustered error takes the weights as fixed and tends to be wide.")
+        clusters = cohort.clusters[matched]
+        return lambda residuals: sandwich((shares * residuals)[:, matched], clusters)
+
+    def _abadie_imbens(
+        self, cohort: Cohort, matches: Matches, space: Space, kept: np.ndarray, relative: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        t, sampling = cohort.t, sampling_weights(cohort)
+        own, uses, squared_uses = np.zeros((3, len(t)))
+        for links in matches.links:
+            own[links.focal] = sampling[links.focal] * (links.set_sizes > 0)
+            uses[links.candidates] = links.usage(sampling) * relative[links.candidates]
+            squared_uses[links.candidates] = links.usage(sampling, power=2) * relative[links.candidates] ** 2
+        rows, reuse = own > 0, uses * (uses + 2 * own) - squared_uses
+        neighbours = nearest_in_arm(space, t, kept) if self.variance == "local" else None
+
+        def covariance(y: np.ndarray) -> np.ndarray:
+            imputed, imputed_square = np.zeros((2, len(y)))
+            for links in matches.links:
+                imputed[links.focal] = links.matched_mean(y * relative)
+                imputed_square[links.focal] = links.matched_mean((y * relative) ** 2)
+            outcomes = np.column_stack([np.where(t, imputed, y), np.where(t, y, imputed)])[rows]
+            if neighbours is not None:
+                variances = local_variances(neighbours, y)
+            else:
+                # Half the mean squared deviation of single pairs' differences from the estimate.
+                within_sets = (imputed_square - imputed**2)[rows].mean()
+                variances = np.full(len(y), (np.diff(outcomes).var() + within_sets) / 2)
+            return abadie_imbens(outcomes, own[rows], reuse, t, variances)
+
+        return covariance

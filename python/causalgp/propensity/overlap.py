@@ -5,56 +5,64 @@ from typing import Any
 import numpy as np
 
 from causalgp.errors import InputError
-from causalgp.propensity.checks import caution
+from causalgp.inputs import Cohort
+from causalgp.propensity.checks import Notes, arm_name
+from causalgp.propensity.question import Target
 from causalgp.propensity.scores import Scores
 
 _POOR_ODDS_RATIO = 50
 _POOR_SHARE = 0.01
 
 
-def target_rows(t: np.ndarray, estimand: str) -> np.ndarray:
-    """The mask of rows whose average effect is wanted."""
-    return t if estimand == "att" else ~t if estimand == "atc" else np.ones_like(t)
+def within_trim(scores: Scores, trim: Any) -> np.ndarray:
+    """The rows whose score, or with more than two arms every one of whose scores, is within the bounds."""
+    if trim is None:
+        return np.ones(scores.probability.shape[1], dtype=bool)
+    low, high = _bounds(trim)
+    bounded = np.atleast_2d(scores.public.T)
+    return np.logical_and.reduce((bounded >= low) & (bounded <= high))
 
 
 def usable_rows(
-    scores: Scores,
-    t: np.ndarray,
-    estimand: str,
-    trim: Any,
-    notes: list[str],
-    *,
-    may_drop_target: bool = False,
+    scores: Scores, cohort: Cohort, target: Target, trim: Any, notes: Notes, *, may_drop_target: bool = False
 ) -> np.ndarray:
     """The mask of rows to analyse. Every exclusion is counted in `notes`.
 
-    A row with a score of 0 or 1 has no counterpart in the other arm. Leaving it out is harmless if it is
+    A row with a score of 0 or 1 has no counterpart in another arm. Leaving it out is harmless if it is
     outside the estimand's population; otherwise that changes the question, which takes `may_drop_target`.
     """
-    kept = np.ones_like(t)
-    if trim is not None:
+    notes.caution(*scores.cautions)
+    eligible = target.eligible(cohort)
+    kept = eligible & within_trim(scores, trim)
+    if (trimmed := eligible & ~kept).any():
         low, high = _bounds(trim)
-        kept = (scores.probability >= low) & (scores.probability <= high)
-        if not kept.all():
-            notes.append(
-                f"Trimming to scores in [{low:g}, {high:g}] removed {_counts(~kept, t)}; the estimand now "
-                "refers to the rows that remain."
-            )
-    certain = kept & np.isinf(scores.logit)
-    if certain.any():
-        finding = f"{_counts(certain, t)} have a propensity score of 0 or 1: {scores.cause}."
-        needed = certain & (target_rows(t, estimand) | (t != (scores.logit > 0)))
-        if needed.any() and estimand != "ato" and not may_drop_target:
+        notes.add(
+            f"Trimming to scores in [{low:g}, {high:g}] removed {_counts(trimmed, cohort)}; the estimand now "
+            "refers to the rows that remain."
+        )
+    if (certain := kept & scores.certain).any():
+        finding = f"{_counts(certain, cohort)} have a propensity score of 0 or 1: {scores.cause}."
+        impossible = np.isinf(scores.log_odds[cohort.arm, np.arange(len(cohort))])
+        if (
+            (certain & (target.rows(cohort) | impossible)).any()
+            and target.estimand != "ato"
+            and not may_drop_target
+        ):
             raise InputError(
-                f"{finding} The {estimand.upper()} cannot be estimated for them. Leave them out with trim=, "
-                "merge rare categories, or choose another estimand."
+                f"{finding} The {target.estimand.upper()} cannot be estimated for them. Leave them out with "
+                "trim=, merge rare categories, or choose another estimand."
             )
-        caution(notes, f"{finding} They are left out.")
+        notes.caution(f"{finding} They are left out.")
         kept = kept & ~certain
-    if np.bincount(t[kept], minlength=2).min() < 2:
-        raise InputError(f"Only {_counts(kept, t)} have usable scores; each arm needs at least 2.")
-    _check_overlap(scores.logit[kept], t[kept], estimand, notes)
+    check_arm_sizes(cohort, kept, "can be used")
+    if target.estimand != "ato":
+        _check_overlap(scores, cohort, kept, target, notes)
     return kept
+
+
+def check_arm_sizes(cohort: Cohort, rows: np.ndarray, predicate: str) -> None:
+    if np.bincount(cohort.arm[rows], minlength=len(cohort.levels)).min() < 2:
+        raise InputError(f"Only {_counts(rows, cohort)} {predicate}; each arm needs at least 2.")
 
 
 def _bounds(trim: Any) -> tuple[float, float]:
@@ -67,22 +75,22 @@ def _bounds(trim: Any) -> tuple[float, float]:
     raise InputError(f"trim must be a number in [0, 0.5) or a pair (low, high) within [0, 1]; got {trim!r}.")
 
 
-def _counts(rows: np.ndarray, t: np.ndarray) -> str:
-    return f"{np.count_nonzero(rows & t):,} treated and {np.count_nonzero(rows & ~t):,} control rows"
+def _counts(rows: np.ndarray, cohort: Cohort) -> str:
+    sizes = np.bincount(cohort.arm[rows], minlength=len(cohort.levels))
+    control, *others = (f"{size:,} {arm_name(cohort, arm)}" for arm, size in enumerate(sizes))
+    return f"{', '.join(others)} and {control} rows"
 
 
-def _check_overlap(logit: np.ndarray, t: np.ndarray, estimand: str, notes: list[str]) -> None:
+def _check_overlap(scores: Scores, cohort: Cohort, kept: np.ndarray, target: Target, notes: Notes) -> None:
     """Odds are taken relative to the cohort's, since a rare treatment makes every score small."""
-    if estimand == "ato":
-        return
-    relative = logit - np.log(t.sum() / (~t).sum())
-    lopsided = relative if estimand == "att" else -relative if estimand == "atc" else np.abs(relative)
-    target = target_rows(t, estimand)
-    poor = np.count_nonzero(target & (lopsided > np.log(_POOR_ODDS_RATIO)))
-    if poor > _POOR_SHARE * target.sum():
-        caution(
-            notes,
-            f"Poor overlap: {poor:,} of the {target.sum():,} rows that the {estimand.upper()} refers to have "
-            f"odds of treatment more than {_POOR_ODDS_RATIO} times away from the cohort's, so few rows of "
-            "the other arm resemble them. Consider trim= or overlap weights.",
+    rows = kept & target.rows(cohort)
+    sizes = np.bincount(cohort.arm, kept if cohort.weights is None else kept * cohort.weights)
+    relative = scores.log_odds.compress(rows, axis=1) - np.log(sizes)[:, None]
+    lopsided = (relative.max(axis=0) if target.arm is None else relative[target.arm]) - relative.min(axis=0)
+    poor = np.count_nonzero(lopsided > np.log(_POOR_ODDS_RATIO))
+    if poor > _POOR_SHARE * len(lopsided):
+        notes.caution(
+            f"Poor overlap: {poor:,} of the {len(lopsided):,} rows that the {target.estimand.upper()} refers "
+            f"to have odds of treatment more than {_POOR_ODDS_RATIO} times away from the cohort's, so few "
+            "rows of another arm resemble them. Consider trim= or overlap weights."
         )

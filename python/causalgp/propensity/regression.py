@@ -1,10 +1,10 @@
-"""Linear and logistic regression, with the pieces that sandwich variances need."""
+"""Linear, logistic and multinomial regression, with the pieces that sandwich variances need."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from causalgp.errors import InputError
 
@@ -71,36 +71,78 @@ def solve(gram: np.ndarray, right: np.ndarray, tolerance: float = _RANK_TOLERANC
     return np.linalg.lstsq(gram, right, rcond=tolerance)[0]
 
 
-def fit_logistic(design: np.ndarray, y: np.ndarray, ridge: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-    """Newton's method: the coefficients, and a mask of separated rows, whose log odds have no finite limit.
+def weighted(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """`values` (..., n) times the rows' weights, if there are any."""
+    return values if weights is None else values * weights
+
+
+def with_reference(linear: np.ndarray) -> np.ndarray:
+    """Log odds against class 0, (K − 1, n), below that class's own row of zeros."""
+    return np.vstack([np.zeros(linear.shape[1]), linear])
+
+
+def class_probabilities(log_odds: np.ndarray) -> np.ndarray:
+    """From log odds (K, n) with any origin. Two classes take a quicker route."""
+    if len(log_odds) > 2:
+        return softmax(log_odds, axis=0)
+    logit = log_odds[1] - log_odds[0]
+    return expit([-logit, logit])
+
+
+def multinomial_information(
+    design: np.ndarray, chances: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """The information in the stacked coefficients, given the chances (K − 1, n) of the later classes."""
+    parts: list[list[np.ndarray]] = [[] for _ in chances]
+    for j, chance in enumerate(chances):
+        parts[j].append(weighted_gram(design, weighted(chance * (1 - chance), weights)))
+        for k in range(j + 1, len(chances)):
+            parts[j].append(-weighted_gram(design, weighted(chance * chances[k], weights)))
+            parts[k].append(parts[j][-1])
+    return np.block(parts)
+
+
+def fit_multinomial(
+    design: np.ndarray, label: np.ndarray, classes: int, weights: np.ndarray | None = None, ridge: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method: the coefficients (K − 1, rank) against class 0, and a mask (K, n) of the classes that
+    are ruled out for each row, whose log odds have no finite limit.
 
     The first column of `design` is the intercept. The others are penalised by ridge / 2 × coefficient².
     """
     n, rank = design.shape
-    penalty = np.r_[0.0, np.full(rank - 1, ridge)]
-    coefficients = np.zeros(rank)
+    penalty = np.tile(np.r_[0.0, np.full(rank - 1, ridge)], classes - 1)
+    coefficients = np.zeros((classes - 1, rank))
     if n > 2 * _WARM_START_ROWS:
         sample = np.sort(np.random.default_rng(0).choice(n, _WARM_START_ROWS, replace=False))
-        start, separated = fit_logistic(design[sample], y[sample], ridge=1.0)
-        if not separated.any():
+        sampled = None if weights is None else weights[sample]
+        start, ruled_out = fit_multinomial(design[sample], label[sample], classes, sampled, ridge=1.0)
+        if not ruled_out.any():
             coefficients = start
-    linear = design @ coefficients
+    linear, observed = coefficients @ design.T, label == np.arange(1, classes)[:, None]
+
+    def against_own_class(log_odds: np.ndarray) -> np.ndarray:
+        return with_reference(log_odds) - (log_odds * observed).sum(axis=0)
 
     def loss(log_odds: np.ndarray, at: np.ndarray) -> float:
-        return np.logaddexp(0, np.where(y, -log_odds, log_odds)).sum() + penalty @ at**2 / 2
+        surprise = np.logaddexp.reduce(against_own_class(log_odds))
+        return weighted(surprise, weights).sum() + penalty @ at.ravel() ** 2 / 2
 
     for _ in range(_MAX_NEWTON_STEPS):
-        mean = expit(linear)
-        gradient = (y - mean) @ design - penalty * coefficients
-        step = solve(weighted_gram(design, mean * (1 - mean)) + np.diag(penalty), gradient, tolerance=1e-15)
-        change = design @ step
-        if gradient @ step < 1e-12 * n:
+        chances = expit(linear) if classes == 2 else softmax(with_reference(linear), axis=0)[1:]
+        gradient = (weighted(observed - chances, weights) @ design).ravel() - penalty * coefficients.ravel()
+        information = multinomial_information(design, chances, weights) + np.diag(penalty)
+        step = solve(information, gradient, tolerance=1e-15).reshape(-1, rank)
+        change = step @ design.T
+        if gradient @ step.ravel() < 1e-12 * n:
             # The likelihood has stopped rising; only separated rows still move, by about 1 a step.
-            return coefficients + step, np.abs(change) > 0.1
-        # A Newton step that moves no log odds by more than 1 always lowers the logistic loss.
-        while np.abs(change).max() > 1 and loss(linear + change, coefficients + step) > loss(
-            linear, coefficients
-        ):
+            return coefficients + step, against_own_class(change) < -0.1
+        # A Newton step that moves no log odds by more than 1 always lowers the loss.
+        current = None
+        while np.abs(change).max() * min(classes - 1, 2) > 1:
+            current = loss(linear, coefficients) if current is None else current
+            if loss(linear + change, coefficients + step) <= current:
+                break
             step, change = step / 2, change / 2
         coefficients = coefficients + step
         linear += change
@@ -113,7 +155,7 @@ def fit_logistic(design: np.ndarray, y: np.ndarray, ridge: float = 0.0) -> tuple
 class OutcomeRegression:
     """Least squares, or logistic regression for a binary outcome.
 
-    A row's influence on the coefficients is information⁻¹ × its design row × its residual.
+    A row's influence on the coefficients is information⁻¹ × its design row × its weight × its residual.
     """
 
     coefficients: np.ndarray
@@ -121,15 +163,17 @@ class OutcomeRegression:
     binary: bool
 
     @classmethod
-    def fit(cls, design: np.ndarray, y: np.ndarray, binary: bool, ridge: float = 0.0) -> "OutcomeRegression":
+    def fit(
+        cls, design: np.ndarray, y: np.ndarray, weights: np.ndarray, binary: bool, ridge: float = 0.0
+    ) -> "OutcomeRegression":
         """`ridge` applies to the logistic case only."""
         if not binary:
-            gram = design.T @ design
-            return cls(solve(gram, y @ design), gram, binary)
-        coefficients, _ = fit_logistic(design, y, ridge)
-        risk = expit(design @ coefficients)
+            gram = weighted_gram(design, weights)
+            return cls(solve(gram, (weights * y) @ design), gram, binary)
+        coefficients = fit_multinomial(design, y, 2, weights, ridge)[0][0]
         penalty = np.diag(np.r_[0.0, np.full(len(coefficients) - 1, ridge)])
-        return cls(coefficients, weighted_gram(design, risk * (1 - risk)) + penalty, binary)
+        information = multinomial_information(design, expit(design @ coefficients)[None], weights)
+        return cls(coefficients, information + penalty, binary)
 
     def predict(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean outcome, and its derivative in the linear predictor."""

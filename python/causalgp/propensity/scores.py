@@ -1,43 +1,91 @@
 """Propensity scores: fitted by logistic regression, cross-fitted by a classifier, or supplied."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from causalgp.errors import InputError, warn
+from causalgp.errors import InputError, listing, warn
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.propensity.checks import caution, note_separation, row_numbers
-from causalgp.propensity.crossfit import CrossFitting
-from causalgp.propensity.regression import fit_logistic, orthonormal_design, solve, weighted_gram
+from causalgp.propensity.checks import row_numbers, separation_cautions
+from causalgp.propensity.crossfit import CrossFitting, features
+from causalgp.propensity.dominance import far_values, refuse_deciding_rows
+from causalgp.propensity.regression import (
+    class_probabilities,
+    fit_multinomial,
+    multinomial_information,
+    orthonormal_design,
+    solve,
+    weighted,
+    with_reference,
+)
+from causalgp.schema import saved
 from causalgp.separation import combined_cause, single_causes
 
+_ROUNDING = 1e-3  # Supplied probabilities, perhaps typed to a few places, sum to 1 within this.
 
+
+@saved("IPTW.Scores")
 @dataclass(frozen=True)
 class Scores:
-    """Each row's probability of treatment. Nothing is clipped: a separated row has exactly 0 or 1."""
+    """Each row's probability of each arm, (K, n). Nothing is clipped: one ruled out has exactly 0."""
 
     probability: np.ndarray
-    logit: np.ndarray
-    cause: str = ""  # Why any score is 0 or 1
+    log_odds: np.ndarray  # (K, n), with any origin for each row
+    cause: str = ""  # Why any score is 0
+    cautions: tuple[str, ...] = ()
     design: np.ndarray | None = None  # Of the logistic regression, when that gave the scores
-    notes: list[str] = field(default_factory=list)
 
-    def estimation_influence(self, t: np.ndarray, derivative: np.ndarray) -> np.ndarray:
-        """Each row's influence (n, k), through the fitted score, on k statistics.
+    @classmethod
+    def of(cls, probability: np.ndarray, cause: str) -> "Scores":
+        with np.errstate(divide="ignore"):
+            return cls(probability, np.log(probability), cause)
 
-        `derivative` (n, k) is that of the statistics in each row's logit. Scores from anywhere but the
-        logistic regression are taken as known, and have no influence.
+    @cached_property
+    def logit(self) -> np.ndarray:
+        """With two arms, the log odds of treatment."""
+        return self.log_odds[1] - self.log_odds[0]
+
+    @cached_property
+    def certain(self) -> np.ndarray:
+        """The rows for which some arm is ruled out."""
+        return np.isinf(self.log_odds).any(axis=0)
+
+    @property
+    def public(self) -> np.ndarray:
+        """As users give and get them: (n,) for treatment with two arms, else (n, K)."""
+        return self.probability[1] if len(self.probability) == 2 else self.probability.T
+
+
+class ScoreInfluence:
+    """How rows move statistics through the fitted regression. Other scores are taken as known."""
+
+    def __init__(self, scores: Scores, cohort: Cohort) -> None:
+        self._design = scores.design
+        if scores.design is not None:
+            chances = scores.probability[1:]
+            observed = cohort.arm == np.arange(1, len(cohort.levels))[:, None]
+            self._residuals = weighted(observed - chances, cohort.weights)
+            information = multinomial_information(scores.design, chances, cohort.weights)
+            self._inverse = solve(information, np.eye(len(information)))
+
+    def __call__(self, terms: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Each row's influence (k, n) on k statistics, whose derivatives in the rows' log odds against the
+        control are `terms` (k, n) × `slopes` (K − 1, n).
         """
-        if self.design is None:
-            return np.zeros_like(derivative)
-        information = weighted_gram(self.design, self.probability * (1 - self.probability))
-        direction = solve(information, self.design.T @ derivative)
-        return (self.design @ direction) * (t - self.probability)[:, None]
+        influence = np.zeros_like(terms)
+        if self._design is None:
+            return influence
+        for term, total in zip(terms, influence, strict=True):
+            direction = self._inverse @ ((term * slopes) @ self._design).ravel()
+            moves = direction.reshape(len(slopes), -1) @ self._design.T
+            np.einsum("jn,jn->n", moves, self._residuals, out=total)
+        return influence
 
 
 def resolve_scores(cohort: Cohort, score: Any, model: Any, crossfit: CrossFitting) -> Scores:
@@ -59,69 +107,108 @@ def propensity_score(
     score_model: Any = None,
     folds: int = 5,
     treated: Any = None,
+    control: Any = None,
+    sample_weight: Any = None,
     n_jobs: int | None = None,
     random_state: int | None = 0,
 ) -> np.ndarray:
-    """Each row's probability of treatment given its covariates.
+    """Each row's probability of treatment given its covariates; with K > 2 arms, of each arm: (n, K).
 
-    The default is unpenalised logistic regression. `score_model` may be any scikit-learn classifier with
-    `predict_proba`, and is cross-fitted over `folds` folds.
+    The default is unpenalised logistic, or multinomial, regression. `score_model` may be any scikit-learn
+    classifier with `predict_proba`, and is cross-fitted over `folds` folds.
     """
-    cohort = make_cohort(None, T, X, W, treated=treated)
+    cohort = make_cohort(None, T, X, W, treated=treated, control=control, sample_weight=sample_weight)
     scores = resolve_scores(cohort, None, score_model, CrossFitting(folds, n_jobs, random_state))
-    if extreme := np.count_nonzero(np.isinf(scores.logit)):
-        warn(f"{extreme:,} rows have a propensity score of 0 or 1: {scores.cause}.")
-    return scores.probability
+    for message in scores.cautions:
+        warn(message)
+    if extreme := np.count_nonzero(scores.certain):
+        warn(f"The propensity score is 0 or 1 in {extreme:,} of the rows: {scores.cause}.")
+    return scores.public
 
 
 def _supplied(cohort: Cohort, score: Any) -> Scores:
-    probability = row_numbers(np.full(len(cohort), score) if np.isscalar(score) else score, cohort, "score")
-    if outside := np.count_nonzero((probability < 0) | (probability > 1)):
+    arms = len(cohort.levels)
+    columns = [score] if arms == 2 and np.shape(score)[1:] != (2,) else _score_of_each_arm(cohort, score)
+    given = np.array(
+        [
+            row_numbers(np.full(len(cohort), part) if np.isscalar(part) else part, cohort, "score")
+            for part in columns
+        ]
+    )
+    if outside := np.count_nonzero(((given < 0) | (given > 1)).any(axis=0)):
         raise InputError(
             f"score must be a probability, but is outside [0, 1] in {outside:,} rows. To match on another "
             "kind of score, call match with distance='score'."
         )
-    with np.errstate(divide="ignore"):  # Three times faster than SciPy's logit.
-        return Scores(probability, np.log(probability / (1 - probability)), "the supplied scores say so")
+    if len(given) == 1:
+        given = np.vstack([1 - given, given])
+    elif off := np.count_nonzero(np.abs(given.sum(axis=0) - 1) > arms * _ROUNDING):
+        raise InputError(f"The arms' scores must sum to 1, and do not in {off:,} rows.")
+    return Scores.of(given, "the supplied scores say so")
+
+
+def _score_of_each_arm(cohort: Cohort, score: Any) -> list[Any]:
+    """From a mapping or a frame with the arms' labels, or else by position, with the control first."""
+    if hasattr(score, "keys") and set(score.keys()) == set(cohort.levels):
+        return [score[level] for level in cohort.levels]
+    if hasattr(score, "keys") or np.shape(score)[-1:] != (len(cohort.levels),):
+        raise InputError(
+            f"score needs a probability, or a column of them, for each of the arms {cohort.levels!r}: in "
+            "that order, or under those labels."
+        )
+    return list(np.transpose(score))
 
 
 def _cross_fitted(cohort: Cohort, model: Any, crossfit: CrossFitting) -> Scores:
     if not hasattr(model, "predict_proba") or isinstance(model, type):
         raise InputError(f"score_model must be a scikit-learn classifier with predict_proba; got {model!r}.")
-    x, t = cohort.x, cohort.t.astype(np.int64)
     separation = single_causes(cohort)
     if separation.complete:
         raise _completely_separated(separation.cause)
 
     def fit_predict(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        return crossfit.fresh(model).fit(x[train], t[train]).predict_proba(x[held_out])[:, 1]
+        fitted = crossfit.fit(model, cohort, train, cohort.arm)
+        return fitted.predict_proba(features(model, cohort, held_out))[:, _class_order(fitted, cohort)]
 
-    probability = crossfit.predict(fit_predict, cohort.t).astype(np.float64)
+    probability = crossfit.predict(fit_predict, cohort, np.ones(len(cohort), dtype=bool))
     certain = f"{type(model).__name__} is certain of them, and may need more smoothing"
-    scores = Scores(probability, logit(probability), separation.cause or certain)
-    if np.isfinite(scores.logit).all():
-        note_separation(separation, scores.notes)
-    return scores
+    scores = Scores.of(probability, separation.cause or certain)
+    return scores if scores.certain.any() else replace(scores, cautions=separation_cautions(separation))
+
+
+def _class_order(fitted: Any, cohort: Cohort) -> list[int]:
+    """Each arm's column in `predict_proba`. A frozen classifier knows the arms by the user's labels."""
+    positions = list(range(len(cohort.levels)))
+    classes = list(getattr(fitted, "classes_", positions))
+    if isinstance(fitted, FrozenEstimator) and set(classes) == set(cohort.levels):
+        return [classes.index(level) for level in cohort.levels]
+    if classes != positions:
+        raise InputError(
+            f"score_model has the classes {listing(classes)}, but the arms are {cohort.levels!r}."
+        )
+    return positions
 
 
 def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
     design, basis = orthonormal_design(cohort.x)
-    coefficients, separated = fit_logistic(design, cohort.t)
-    slopes = basis @ coefficients[1:]
+    coefficients, ruled_out = fit_multinomial(design, cohort.arm, len(cohort.levels), cohort.weights)
+    slopes = coefficients[:, 1:] @ basis.T
     # BLAS rounds a row according to its position, which would let the row order break ties.
-    linear = np.einsum("ij,j->i", cohort.x, slopes)
-    linear += coefficients[0] - linear.mean()
-    if not separated.any():
-        return Scores(expit(linear), linear, design=design)
-
-    smaller_arm = np.bincount(cohort.t).min()
-    if separated.all() and cohort.x.shape[1] >= smaller_arm:
-        return _penalised(cohort, crossfit, smaller_arm)
-    cause = single_causes(cohort).cause or combined_cause(cohort, slopes)
-    if separated.all():
-        raise _completely_separated(cause)
-    linear[separated] = np.where(cohort.t[separated], np.inf, -np.inf)
-    return Scores(expit(linear), linear, cause, design)
+    linear = np.array([np.einsum("ij,j->i", cohort.x, arm) for arm in slopes])
+    log_odds = with_reference(linear + (coefficients[:, 0] - linear.mean(axis=1))[:, None])
+    separated, cause, far = np.logical_or.reduce(ruled_out), "", far_values(cohort, design)
+    if separated.any():
+        smaller_arm = cohort.arm_sizes.min()
+        if separated.all() and cohort.x.shape[1] >= smaller_arm:
+            return _penalised(cohort, crossfit, smaller_arm)
+        stray = next((found.text for found in far if separated[found.rows].sum() == separated.sum()), "")
+        cause = stray or single_causes(cohort).cause or combined_cause(cohort, np.abs(slopes).max(axis=0))
+        if separated.all():
+            raise _completely_separated(cause)
+        log_odds[ruled_out] = -np.inf
+    probability = class_probabilities(log_odds)
+    refuse_deciding_rows(cohort, far, probability)
+    return Scores(probability, log_odds, cause, design=design)
 
 
 def _completely_separated(cause: str) -> InputError:
@@ -134,9 +221,8 @@ def _penalised(cohort: Cohort, crossfit: CrossFitting, smaller_arm: int) -> Scor
     # C = 1 / columns is a prior under which the logit has unit variance.
     model = make_pipeline(StandardScaler(), LogisticRegression(C=1 / columns, max_iter=1000))
     scores = _cross_fitted(cohort, model, crossfit)
-    caution(
-        scores.notes,
+    message = (
         f"{columns:,} columns are too many for unpenalised logistic regression with {smaller_arm:,} rows in "
-        "the smaller arm, so the scores come from cross-fitted ridge logistic regression.",
+        "the smaller arm, so the scores come from cross-fitted ridge logistic regression."
     )
-    return scores
+    return replace(scores, cautions=(*scores.cautions, message))

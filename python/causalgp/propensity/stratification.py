@@ -1,19 +1,17 @@
 """Stratification on the propensity score."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError
-from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.propensity.base import WeightingEstimator
-from causalgp.propensity.checks import caution, check_count
-from causalgp.propensity.crossfit import CrossFitting
-from causalgp.propensity.overlap import target_rows
+from causalgp.propensity.base import Adjusted, Memo
+from causalgp.propensity.checks import Notes, check_count, response, sampling_weights
+from causalgp.propensity.question import Target
 from causalgp.propensity.variance import sandwich
+from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 
 _LISTED_STRATA = 10
@@ -29,11 +27,10 @@ class Stratification(WeightingEstimator):
     min_per_arm: a stratum with fewer rows in either arm is merged with a neighbour, with a warning. At 1, a
         lone row has no variance of its own and borrows its arm's pooled within-stratum variance.
 
-    The standard error is Neyman's, which takes the strata and their shares as given. `stratum_` (n,) numbers
-    each row's stratum from 0, or is −1; `strata_` is a table of them. `ScoreOptions` describes the rest.
+    The standard error is Neyman's, which takes the strata as given, and without sampling weights their
+    shares too. `stratum_` (n,) numbers each row's stratum from 0, or is −1; `strata_` is a table of them.
+    `ScoreOptions` describes the rest.
     """
-
-    _target = "sample"
 
     n_strata: int = 5
     estimand: str = "ate"
@@ -43,41 +40,38 @@ class Stratification(WeightingEstimator):
     stratum_: np.ndarray = field(init=False)
     strata_: pd.DataFrame = field(init=False)
 
-    def _estimate(
-        self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]
-    ) -> tuple[np.ndarray, np.ndarray, int]:
-        check_choice("estimand", self.estimand, ("ate", "att", "atc"))
+    def _kind_of_target(self) -> str:
+        return "sample" if self.cohort_.weights is None else "population"
+
+    def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
         check_count("n_strata", self.n_strata)
         check_count("min_per_arm", self.min_per_arm)
         if self.n_strata > len(cohort):
             raise InputError(f"n_strata is {self.n_strata:,}, but there are only {len(cohort):,} rows.")
-        scores, kept = self._scores(cohort, score, crossfit, notes)
-        y, t, probability = cohort.y[kept], cohort.t[kept], scores.probability[kept]
-        target = target_rows(t, self.estimand)
-        stratum = self._stratify(probability, t, target, notes)
+        scores, kept = self._usable(cohort, target, memo, notes)
+        t, probability, wanted = cohort.t[kept], scores.public[kept], target.rows(cohort)[kept]
+        stratum = self._stratify(probability, t, wanted, notes)
+        cells = _Cells(cohort, kept, stratum, wanted)
 
-        cell = 2 * stratum + t
-        size = np.bincount(cell)
-        cell_means = np.bincount(cell, y) / size
-        share = np.bincount(stratum, target) / target.sum()
-        weights = share[stratum] / size[cell]
-        residual = y - cell_means[cell]
-        influence = np.column_stack([~t, t]) * (weights * residual)[:, None]
-        if crossfit.clusters is None:
-            covariance = _neyman(residual, cell, share)
-        else:
-            covariance = sandwich(influence, crossfit.clusters[kept])
-
-        self.weights_, self.stratum_ = np.zeros(len(kept)), np.full(len(kept), -1)
-        self.weights_[kept], self.stratum_[kept] = weights * np.bincount(t)[t.astype(np.intp)], stratum
+        weights, numbers = np.zeros(len(kept)), np.full(len(kept), -1)
+        weights[kept], numbers[kept] = cells.weights * np.bincount(t)[cohort.arm[kept]], stratum
         ranges = pd.Series(probability).groupby(stratum).agg(lowest_score="min", highest_score="max")
-        self.strata_ = ranges.rename_axis("stratum").assign(
-            n_control=size[::2], n_treated=size[1::2], share=share, effect=cell_means[1::2] - cell_means[::2]
+        table = ranges.rename_axis("stratum").assign(
+            n_control=cells.size[:, 0], n_treated=cells.size[:, 1], share=cells.share
         )
-        return share @ cell_means.reshape(-1, 2), covariance, len(y)
+        if cohort.event is None:
+            table["effect"] = np.diff(cells.means(response(cohort)[kept]))[:, 0]
+        fitted = {
+            "score_": scores.public,
+            "kept_": kept,
+            "weights_": weights,
+            "stratum_": numbers,
+            "strata_": table,
+        }
+        return Adjusted(weights, weighted_moments(cohort, weights, cells.covariance), fitted)
 
     def _stratify(
-        self, probability: np.ndarray, t: np.ndarray, target: np.ndarray, notes: list[str]
+        self, probability: np.ndarray, t: np.ndarray, target: np.ndarray, notes: Notes
     ) -> np.ndarray:
         # Linear quantiles, located in integers: rounding would move a row that lies exactly on a cutpoint.
         ordered = np.sort(probability[target])
@@ -108,19 +102,45 @@ class Stratification(WeightingEstimator):
                 f"{finding}. Merging until each has {self.min_per_arm} rows of both arms leaves no strata to "
                 "adjust by: the arms overlap too little, or the scores take too few values."
             )
-        caution(
-            notes,
+        notes.caution(
             f"{finding}; they were merged into {complete} with at least {self.min_per_arm} rows an arm.",
         )
         return np.minimum(merged, complete - 1)[stratum]
 
 
-def _neyman(residual: np.ndarray, cell: np.ndarray, share: np.ndarray) -> np.ndarray:
-    size, squares = np.bincount(cell).reshape(-1, 2), np.bincount(cell, residual**2).reshape(-1, 2)
-    if (size.max(axis=0) < 2).any():
-        raise InputError(
-            "One arm has a single row in every stratum, so its variance is unknown; use fewer strata."
-        )
-    pooled = squares.sum(axis=0) / (size - 1).sum(axis=0)
-    variances = np.where(size > 1, squares / np.maximum(size - 1, 1), pooled)
-    return np.diag(share**2 @ (variances / size))
+class _Cells:
+    """The kept rows, by stratum and arm. Those `wanted` give the strata their shares."""
+
+    def __init__(self, cohort: Cohort, kept: np.ndarray, stratum: np.ndarray, wanted: np.ndarray) -> None:
+        self._cohort, self._kept, self._stratum = cohort, kept, stratum
+        self._cell, sampling = 2 * stratum + cohort.arm[kept], sampling_weights(cohort)[kept]
+        self._within = sampling / np.bincount(self._cell, sampling)[self._cell]
+        self._of_target = sampling * wanted / (sampling @ wanted)
+        self.size = np.bincount(self._cell).reshape(-1, 2)
+        self.share = np.bincount(stratum, self._of_target)
+        self.weights = self.share[stratum] * self._within
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """(strata, 2)."""
+        return np.bincount(self._cell, self._within * values).reshape(-1, 2)
+
+    def covariance(self, residuals: np.ndarray) -> np.ndarray:
+        cohort, values = self._cohort, residuals[self._kept]
+        means = self.means(values)
+        deviations = values - means.ravel()[self._cell]
+        # In a survey the strata's shares are estimates too.
+        through_shares = means[self._stratum].T * self._of_target * (cohort.weights is not None)
+        if cohort.clusters is None:
+            return self._neyman(deviations) + sandwich(through_shares)
+        within = (self._cell % 2 == np.arange(2)[:, None]) * self.weights * deviations
+        return sandwich(within + through_shares, cohort.clusters[self._kept])
+
+    def _neyman(self, deviations: np.ndarray) -> np.ndarray:
+        size = self.size
+        if (size.max(axis=0) < 2).any():
+            raise InputError(
+                "One arm has a single row in every stratum, so its variance is unknown; use fewer strata."
+            )
+        pooled = np.bincount(self._cell % 2, deviations**2) / (size - 1).sum(axis=0)
+        squares = self.means(self._within * deviations**2)
+        return np.diag(self.share**2 @ np.where(size > 1, squares * size / np.maximum(size - 1, 1), pooled))

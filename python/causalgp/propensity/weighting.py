@@ -1,23 +1,25 @@
 """Inverse probability of treatment weighting."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.propensity.base import WeightingEstimator
-from causalgp.propensity.crossfit import CrossFitting
-from causalgp.propensity.tilting import balancing_weights
-from causalgp.propensity.variance import sandwich, weighted_means
+from causalgp.propensity.base import Adjusted, Memo
+from causalgp.propensity.checks import Notes
+from causalgp.propensity.question import Target
+from causalgp.propensity.scores import ScoreInfluence
+from causalgp.propensity.tilting import balancing_weights, population_size
+from causalgp.propensity.variance import arm_shares, by_arm, regression_factor, sandwich
+from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 
 
 @saved("IPTW")
 @dataclass(eq=False, repr=False)
 class IPTW(WeightingEstimator):
-    """The difference of normalised weighted means.
+    """The difference of normalised weighted means, or of weighted Kaplan–Meier curves.
 
     estimand: "ate", "att", "atc", or "ato" for overlap weights.
 
@@ -25,14 +27,24 @@ class IPTW(WeightingEstimator):
     scores are taken as known. `ScoreOptions` describes the remaining options.
     """
 
+    estimands: ClassVar[tuple[str, ...]] = ("ate", "att", "atc", "ato")
+    several_arms: ClassVar[bool] = True
+
     estimand: str = "ate"
 
-    def _estimate(
-        self, cohort: Cohort, score: Any, crossfit: CrossFitting, notes: list[str]
-    ) -> tuple[np.ndarray, np.ndarray, int]:
-        check_choice("estimand", self.estimand, ("ate", "att", "atc", "ato"))
-        scores, kept = self._scores(cohort, score, crossfit, notes)
-        self.weights_, log_slope = balancing_weights(scores.logit, cohort.t, kept, self.estimand)
-        means, influence = weighted_means(cohort.y, cohort.t, self.weights_)
-        influence += scores.estimation_influence(cohort.t, influence * log_slope[:, None])
-        return means, sandwich(influence, crossfit.clusters), int(kept.sum())
+    def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
+        scores, kept = self._usable(cohort, target, memo, notes)
+        weights, slopes = balancing_weights(scores, cohort, kept, target)
+        shares, through_score = by_arm(cohort, arm_shares(cohort, weights)), ScoreInfluence(scores, cohort)
+        # With known scores this is a regression on the arm. Clustered, it takes HC1's factor, which the
+        # design-based error of a survey does not.
+        as_regression = scores.design is None and cohort.clusters is not None and cohort.weights is None
+        factor = regression_factor(int(kept.sum()), len(shares)) if as_regression else 1.0
+
+        def covariance(residuals: np.ndarray) -> np.ndarray:
+            influence = shares * residuals
+            return factor * sandwich(influence + through_score(influence, slopes), cohort.clusters)
+
+        fitted = {"score_": scores.public, "kept_": kept, "weights_": weights}
+        population = np.inf if target.estimand == "ato" else population_size(cohort, kept, target)
+        return Adjusted(weights, weighted_moments(cohort, weights, covariance), fitted, population)

@@ -1,7 +1,6 @@
 """Where scores come from, and what happens when they reach 0 or 1."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
@@ -12,7 +11,6 @@ from sklearn.neural_network import MLPClassifier
 
 import causalgp as cg
 from causalgp.propensity import propensity_score
-from causalgp.propensity.crossfit import CrossFitting
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 ESTIMATORS = [cg.PropensityMatching, cg.Stratification, cg.IPTW, cg.CovariateAdjustment, cg.AIPW]
@@ -56,11 +54,12 @@ def test_no_row_is_scored_by_a_model_that_saw_it(confounded):
     assert np.mean(memorised == data.t) < 0.75
 
 
-def test_a_cluster_stays_in_one_fold(confounded):
-    clusters = np.arange(400) % 40
-    fold = CrossFitting(clusters=clusters).assign(confounded().t)
-    assert pd.Series(fold).groupby(clusters).nunique().max() == 1
-    assert np.bincount(fold).tolist() == [80] * 5
+def test_a_cluster_is_scored_by_a_model_that_saw_none_of_it():
+    rng, site = np.random.default_rng(0), np.arange(400) % 40
+    t = rng.permutation(40)[site] < 20
+    model = cg.IPTW(score_model=RandomForestClassifier(10, min_samples_leaf=3), trim=1e-3)
+    score = model.fit(rng.random(400), t, X=site * 1.0, clusters=site).score_
+    assert np.mean((score > 0.5) == t) < 0.75
 
 
 def test_known_probabilities_replace_the_fit(confounded):
