@@ -18,7 +18,6 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--designs",
         nargs="*",
-        default=(),
         choices=[*FAMILIES, *SCENARIOS],
         metavar="NAME",
         help="or families",

@@ -28,7 +28,9 @@ def acic(folder: Path, instance: int) -> list[Sample]:
     """The fitted and the held-out rows."""
     with np.load(folder / "acic2016.npz") as data:
         y, t, mu0, mu1, held_out = (data[name][:, instance] for name in ("yf", "t", "mu0", "mu1", "test_idx"))
-    return _split(y, t, pd.read_csv(folder / "acic2016_x.csv.gz"), mu1 - mu0, held_out)
+    return _split(
+        y, t, pd.get_dummies(pd.read_csv(folder / "acic2016_x.csv.gz")).to_numpy(float), mu1 - mu0, held_out
+    )
 
 
 CONTEST_FILES = {2016: "acic2016_settings.npz", 2017: "acic2017.npz"}

@@ -46,8 +46,8 @@ def acic(run: Run) -> Table:
     return _with_splits(run, published.acic, 10)
 
 
-def _att_scores(bounds: np.ndarray, sample: Sample) -> dict[str, float]:
-    truth, spread = sample.effect[sample.t == 1].mean(), sample.y.std()
+def _att_scores(bounds: np.ndarray, sample: Sample, truth: float) -> dict[str, float]:
+    spread = sample.y.std()
     return {
         "att_squared": ((bounds[0] - truth) / spread) ** 2,
         "att_covers": covers(bounds, truth),
@@ -56,18 +56,21 @@ def _att_scores(bounds: np.ndarray, sample: Sample) -> dict[str, float]:
 
 
 @kept
-def _setting(sample: Sample, options: Mapping[str, Any]) -> dict[str, float]:
+def _setting(sample: Sample, true_att: float, options: Mapping[str, Any]) -> dict[str, float]:
     model = ours.fit(sample, n_jobs=1, **options)
     att = ours.with_interval(model.average_effect("att", target="sample"))
-    return score(Answer(ours.effects(model, sample, sample.x)), sample) | _att_scores(att, sample)
+    return score(Answer(ours.effects(model, sample, sample.x)), sample) | _att_scores(att, sample, true_att)
 
 
 def _contest(run: Run, year: int) -> tuple[pd.DataFrame, Mapping[str, np.ndarray]]:
     arrays = np.load(run.folder / published.CONTEST_FILES[year])
-    settings = run.spaced(arrays["t"].shape[1])
-    results = run.grid(
-        lambda number: _setting(published.contest(run.folder, year, number), run.options), number=settings
-    )
+    # The 2016 contest's truth includes the noise in both potential outcomes; that of 2017 does not.
+    true_atts = arrays["satt"] if year == 2016 else np.average(arrays["effect"], 0, arrays["t"] == 1)
+
+    def scores(number: int) -> dict[str, float]:
+        return _setting(published.contest(run.folder, year, number), true_atts[number], run.options)
+
+    results = run.grid(scores, number=run.spaced(len(true_atts)))
     print("√PEHE by setting:", results.set_index("number").error.round(2).to_dict())
     return results, arrays
 
@@ -91,7 +94,10 @@ def acic2016(run: Run) -> Table:
     rows = [{"Method": "causalgp", **_summary(results)}]
     for entry in ("bart_on_pscore", "sl_bart_tmle", "bart"):
         scores = pd.DataFrame(
-            [_att_scores(arrays[entry][number], sample) for number, sample in samples.items()]
+            [
+                _att_scores(arrays[entry][number], sample, arrays["satt"][number])
+                for number, sample in samples.items()
+            ]
         )
         rows.append({"Method": f"The contest's `{entry}`", **_summary(scores)})
     return Table(pd.DataFrame(rows), refusals(results))

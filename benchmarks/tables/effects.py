@@ -17,7 +17,7 @@ REPLICATIONS = 3
 TWO_ARM_PEERS = ("BART", "BCF", "EconML", "grf")
 INGREDIENTS = {
     "The default": {},
-    "The searched terms alone": {"kernel": "propensity+terms+additive+effect"},
+    "The searched terms alone": {"kernel": "propensity+terms+additive+effect+noise"},
     "One Matérn 5/2 kernel": {"kernel": "matern52"},
     "The paper's two RBF kernels": {"kernel": "lmc", "objective": "evidence"},
 }
@@ -124,5 +124,5 @@ def ingredients(run: Run) -> Table:
     )
     listed = ", ".join(f"`{name}`" for name in designs)
     return Table(
-        frame.reset_index(), f"Ratios of √PEHE, on {results.seed.nunique()} cohorts each of {listed}."
+        frame.reset_index(), f"Ratios of √PEHE on {listed}. Cohorts of each: {results.seed.nunique()}."
     )

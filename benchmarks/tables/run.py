@@ -41,7 +41,7 @@ kept = joblib.Memory(UNCOMMITTED / "causalgp" / _build(), verbose=0).cache
 
 @dataclass(frozen=True)
 class Run:
-    designs: Sequence[str] = ()
+    designs: Sequence[str] | None = None
     rows: Sequence[int] = ()
     risks: Sequence[float] = ()
     cohorts: int | None = None
@@ -54,7 +54,8 @@ class Run:
 
     def chosen(self, *usual: str) -> list[str]:
         """The designs that were asked for, or else `usual`. A family's name stands for its members."""
-        return [name for each in self.designs or usual for name in FAMILIES.get(each, [each])]
+        asked = usual if self.designs is None else self.designs
+        return [name for each in asked for name in FAMILIES.get(each, [each])]
 
     def size(self, design: str) -> int:
         return self.rows[0] if self.rows else SCENARIOS[design].rows

@@ -41,14 +41,14 @@ def _in_python(sample: Sample) -> float:
     return seconds(lambda: ours.intervals(ours.fit(sample), sample, sample.x))
 
 
-def _in_cpp(program: Path, sample: Sample, outcome: str) -> float:
+def _in_cpp(program: Path, sample: Sample) -> float:
     unused = np.full(len(sample.y), np.nan)
     columns = np.vstack(
         [sample.y, sample.t, *(sample.keywords.get(name, unused) for name in _FLAGS), sample.x.T]
     )
     with TemporaryDirectory() as folder:
         columns.tofile(path := Path(folder) / "rows.bin")
-        return float(output_of([program, path, *columns.T.shape, outcome]))
+        return float(output_of([program, path, *columns.T.shape]))
 
 
 def _by_command(sample: Sample) -> float:
@@ -75,8 +75,7 @@ def interfaces(_: Path | None) -> Table:
     program, rows = native_program(), []
     samples = {name: draw(design, _ROWS) for name, design in OUTCOMES.items()}
     for name, sample in (samples | with_sampling(samples["Continuous"])).items():
-        outcome = ours.fit(sample.take(slice(300))).outcome_
-        native = None if np.isnan(sample.x).any() else _in_cpp(program, sample, outcome)
+        native = None if np.isnan(sample.x).any() else _in_cpp(program, sample)
         rows.append(
             {
                 "Cohort": name,
