@@ -19,8 +19,8 @@ class Regression(NamedTuple):
 def regress(design: np.ndarray, scores: np.ndarray, cohort: Cohort) -> Regression:
     """Regress each of `scores` (n, m) on `design` (n, p), which has full rank.
 
-    Errors come from leaving out each row or cluster in turn (HC3, or CR3). The degrees of freedom are one less
-    than the effective number of rows or clusters behind each coefficient.
+    Errors come from leaving out each row or cluster in turn (HC3, or CR3). The degrees of freedom are one
+    less than the effective number of rows or clusters behind each coefficient.
     """
     root = np.ones((len(cohort), 1)) if cohort.weights is None else np.sqrt(cohort.weights)[:, None]
     basis, triangle = np.linalg.qr(root * design)
