@@ -225,11 +225,15 @@ class IntervalEstimator(EffectEstimator):
     ) -> tuple[float, float]:
         """The 1 − alpha interval of `ate`, from the covariance between the rows' effects."""
         critical_value(alpha)
+        lower, upper = self.ate_inference(X, W=W, T0=T0, T1=T1).conf_int_mean(alpha=alpha)
+        return float(lower[0]), float(upper[0])
+
+    def ate_inference(self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None) -> "MeanEffect":
+        """`ate` with its standard error, under EconML's names."""
         (pair, signs), *others = self._pairs(T0, T1)
         if others:
-            raise InputError("ate_interval compares one pair of arms; T0 and T1 name several")
-        lower, upper = pair._mean_effect(X, W, signs).conf_int_mean(alpha=alpha)
-        return float(lower[0]), float(upper[0])
+            raise InputError("The interval of a mean effect is for one pair of arms; T0 and T1 name several")
+        return pair._mean_effect(X, W, signs)
 
     def const_marginal_effect_interval(
         self, X: Any = None, *, W: Any = None, alpha: float = 0.05
@@ -243,9 +247,7 @@ class IntervalEstimator(EffectEstimator):
     def const_marginal_ate_inference(self, X: Any = None, *, W: Any = None) -> "MeanEffect":
         """The mean of `const_marginal_effect` and its uncertainty, as EconML's tree interpreters ask."""
         baseline, *others = sorted_arms(self._arms)
-        means = [
-            pair._mean_effect(X, W, signs) for arm in others for pair, signs in self._pairs(baseline, arm)
-        ]
+        means = [self.ate_inference(X, W=W, T0=baseline, T1=arm) for arm in others]
         parts = np.hstack([(mean.mean_point, mean.std_point, mean.stderr_mean) for mean in means])
         return MeanEffect(parts[0], parts[1], parts[2], means[0].link)
 
@@ -301,7 +303,8 @@ class IntervalEstimator(EffectEstimator):
         shares = self._row_shares(X, W, len(rows))
         if len({1, len(rows), len(signs)}) > 2:
             raise InputError(
-                f"T0 and T1 must each be one value or one per row, but have {len(signs):,} for {len(rows):,} rows"
+                f"T0 and T1 must each be one value or one per row, but have {len(signs):,} "
+                f"for {len(rows):,} rows"
             )
         weights = shares * (signs.mean() if len(rows) == 1 else signs)
         if given_x:

@@ -64,7 +64,7 @@ def _chance(data: WorkingData, gaps: list[Gap]) -> float:
     unadjusted, adjusted = _forecasts(data, rows, len(recorded), context, values)
     error = (_CONFOUNDING_ERROR * (unadjusted.contrasts - adjusted.contrasts)) ** 2
     confounded, clean = (_log_density_of_contrasts(forecast, error) for forecast in (unadjusted, adjusted))
-    log_odds = np.log(_PRIOR) + [confounded, clean, clean]
+    log_odds = np.log(_PRIOR) + np.array([confounded, clean, clean])
     if data.graded:
         log_odds += [_log_density_of_noise(forecast) for forecast in (unadjusted, unadjusted, adjusted)]
     return float(np.exp(log_odds[0] - logsumexp(log_odds)))

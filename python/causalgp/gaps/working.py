@@ -73,18 +73,22 @@ class WorkingData:
     def surprises(self) -> np.ndarray:
         """The outcomes less what the arm, the complete covariates and the markers explain.
 
-        A shift that comes with being missing is thereby not mistaken for an unusual hidden value.
+        A shift that comes with being missing is thereby not mistaken for an unusual hidden value. It is
+        the same in every arm: the draws would not carry the error of a shift for each.
         """
         x, sample = self.cohort.x, self.sample
         incomplete = np.concatenate([np.r_[gap.covariate.columns] for gap in self.gaps])
-        columns = self.related(None, len(sample), incomplete, markers=True)
+        columns = self.related(None, len(sample), incomplete)
+        markers = self._markers[np.argsort(-x[np.ix_(sample, self._markers)].sum(axis=0), kind="stable")]
+        markers = markers[: min(_MOST_PREDICTORS, len(sample) // _ROWS_PER_TERM)]
         centre, scale = centre_and_scale(x[np.ix_(sample, columns)])
         curved = len(sample) >= _ROWS_PER_TERM * (self.arms + 1) * len(columns)
 
         def design(rows: np.ndarray) -> np.ndarray:
-            terms = (x[rows][:, columns] - centre) / scale
+            slab = x.take(rows, axis=0)
+            terms = (slab[:, columns] - centre) / scale
             straight = self.outcome_design(rows, terms, len(sample), len(columns))
-            return np.hstack([straight, np.abs(terms)]) if curved else straight
+            return np.hstack([straight, slab[:, markers], *[np.abs(terms)] * curved])
 
         fitted = design(sample)
         slopes = inverse_gram(fitted) @ (fitted.T @ self.outcomes[sample])

@@ -58,5 +58,5 @@ def _samples(data: PartitionedCohort, rng: np.random.Generator) -> tuple[Cohort,
     return pilot, kept
 
 
-def _summarize(model: _core.Model, threads: int, y: np.ndarray, t: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return model.summarize(x, t, y, threads)
+def _summarize(model: _core.Model, threads: int, piece: Cohort) -> np.ndarray:
+    return model.summarize(piece.x, piece.t, piece.y, threads)

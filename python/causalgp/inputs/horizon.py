@@ -10,16 +10,23 @@ from causalgp.inputs.cohort import Cohort
 
 # At the default horizon this share of every arm is still followed, so that no curve rests on a few rows.
 _SHARE_AT_RISK = 0.1
+# A last event ends the curve by chance, not by evidence, unless no more than this share was left to have it.
+_SHARE_LEFT = 0.05
 
 
 def follow_up(cohort: Cohort) -> np.ndarray:
-    """The longest time, censored or not, in each arm: (K,)."""
-    return np.array([times.max(initial=0) for times in _times_by_arm(cohort)])
+    """The longest time, censored or not, in each arm: (K,).
+
+    An arm that has died out, with an event last, has nobody left to follow, and counts as the longest.
+    """
+    arms = _rows_by_arm(cohort)
+    longest = np.array([times.max(initial=0) for times, _ in arms])
+    return np.where([_died_out(*arm) for arm in arms], longest.max(), longest)
 
 
 def default_horizon(cohort: Cohort) -> float:
     """The latest observed time at which every arm still has a tenth of its rows at risk."""
-    latest = min(np.quantile(times, 1 - _SHARE_AT_RISK, method="lower") for times in _times_by_arm(cohort))
+    latest = min(np.quantile(times, 1 - _SHARE_AT_RISK, method="lower") for times, _ in _rows_by_arm(cohort))
     if (horizon := latest or follow_up(cohort).min()) == 0:
         raise InputError("Every time in one arm is 0, so the arms share no follow-up")
     return float(horizon)
@@ -40,8 +47,18 @@ def check_horizon(cohort: Cohort, horizon: Any) -> float:
     return float(horizon)
 
 
-def _times_by_arm(cohort: Cohort) -> list[np.ndarray]:
+def _rows_by_arm(cohort: Cohort) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each arm's times and events."""
     if cohort.event is None:
         raise InputError("A horizon needs a censored outcome; fit with `event`")
     counted = True if cohort.weights is None else cohort.weights > 0
-    return [cohort.y[(cohort.arm == arm) & counted] for arm in range(len(cohort.levels))]
+    masks = ((cohort.arm == arm) & counted for arm in range(len(cohort.levels)))
+    return [(cohort.y[rows], cohort.event[rows]) for rows in masks]
+
+
+def _died_out(times: np.ndarray, events: np.ndarray) -> bool:
+    if not len(times) or not events[times == times.max()].all():
+        return False
+    _, moment, leaving = np.unique(times, return_inverse=True, return_counts=True)
+    hazard = np.bincount(moment, events) / leaving[::-1].cumsum()[::-1]
+    return bool(np.prod(1 - hazard[:-1]) <= _SHARE_LEFT)

@@ -53,10 +53,6 @@ def learn_treatment(
     return _arms_of(labels, levels, subject)[codes], levels
 
 
-def count_treatments(series: pd.Series) -> Counter[Label]:
-    return tally(*factorize(series, describe("treatment", str(series.name))))
-
-
 def learn_arms(counts: Counter[Label], subject: str, treated: Any, control: Any = None) -> tuple[Label, ...]:
     """The arms' labels, given the number of rows with each spelling: the control, then the rest in order."""
     spelling: dict[Any, Label] = {}

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError
+from causalgp.inputs.cohort import read_responses
 from causalgp.inputs.columns import (
     Column,
     check_level_count,
@@ -17,19 +19,13 @@ from causalgp.inputs.columns import (
     kind_of,
     learn_levels,
     no_values,
+    tally,
 )
 from causalgp.inputs.cycles import cycle_means, cycles_shown, day_counts
 from causalgp.inputs.encoding import Block, Encoding, check_size
-from causalgp.inputs.labels import (
-    MAX_SPELLINGS,
-    Label,
-    count_treatments,
-    describe,
-    is_binary,
-    learn_arms,
-    read_outcome,
-)
+from causalgp.inputs.labels import MAX_SPELLINGS, Label, describe, factorize, is_binary, learn_arms
 from causalgp.inputs.limits import check_encoded_shape
+from causalgp.inputs.roles import read_clusters
 
 
 @dataclass(frozen=True)
@@ -100,28 +96,67 @@ class ColumnSurvey:
 
 
 @dataclass(frozen=True)
+class ArmSurvey:
+    """The rows with one spelling of a treatment. Those of weight zero are not counted."""
+
+    rows: int = 0
+    events: int = 0
+    clusters: frozenset[Label] = frozenset()  # Two at most, which is all that an arm must have.
+
+    def __add__(self, other: "ArmSurvey") -> "ArmSurvey":
+        clusters = frozenset(list(self.clusters | other.clusters)[:2])
+        return ArmSurvey(self.rows + other.rows, self.events + other.events, clusters)
+
+
+@dataclass(frozen=True)
 class Survey:
-    treatment_name: str
     treatments: tuple[Counter[Label], ...]  # Per partition.
+    arms: dict[Label, ArmSurvey]
     outcome: ColumnSurvey
     binary: bool
+    total_weight: float
+    clusters: frozenset[Label]
     covariates: dict[str, ColumnSurvey]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, outcome: str, treatment: str, covariates: Sequence[str]) -> "Survey":
-        counts = count_treatments(frame[treatment])
+    def of(
+        cls, frame: pd.DataFrame, names: Mapping[str, str], covariates: Sequence[str], control: Any
+    ) -> "Survey":
+        """`names` has the column of each role: "Y", "T" and the optional ones."""
+        subject = describe("treatment", names["T"])
+        codes, labels = factorize(frame[names["T"]], subject)
+        counts = tally(codes, labels)
         if len(counts) > MAX_SPELLINGS:
-            learn_arms(counts, describe("treatment", treatment), None)  # Refuses, before the counts pile up.
-        y = read_outcome(frame[outcome])
-        columns = {name: ColumnSurvey.of(name, frame[name]) for name in covariates}
-        return cls(treatment, (counts,), ColumnSurvey.of_numbers(outcome, y), is_binary(y), columns)
+            learn_arms(counts, subject, None, control)  # Refuses, before the counts pile up.
+        fields = read_responses({role: frame[name] for role, name in names.items()})
+        weights = fields.get("weights", np.ones(len(frame)))
+        events = fields.get("event", np.zeros(len(frame), dtype=bool))
+        clusters, cluster_levels = (
+            read_clusters(frame[names["clusters"]]) if "clusters" in names else (None, pd.Index([]))
+        )
+        arms = dict.fromkeys(labels, ArmSurvey())
+        for code, label in enumerate(labels):
+            rows = (codes == code) & (weights > 0)
+            some = [] if clusters is None else cluster_levels[pd.unique(clusters[rows])[:2]].tolist()
+            arms[label] += ArmSurvey(int(rows.sum()), int(events[rows].sum()), frozenset(some))
+        return cls(
+            (counts,),
+            arms,
+            ColumnSurvey.of_numbers(names["Y"], fields["y"]),
+            is_binary(fields["y"]) and not {"event", "exposure"} & names.keys(),
+            weights.sum(),
+            frozenset(cluster_levels.tolist()),
+            {name: ColumnSurvey.of(name, frame[name]) for name in covariates},
+        )
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
-            self.treatment_name,
             self.treatments + other.treatments,
+            self.arms | {label: self.arms.get(label, ArmSurvey()) + arm for label, arm in other.arms.items()},
             self.outcome + other.outcome,
             self.binary and other.binary,
+            self.total_weight + other.total_weight,
+            self.clusters | other.clusters,
             {name: column + other.covariates[name] for name, column in self.covariates.items()},
         )
 

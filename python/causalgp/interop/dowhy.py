@@ -1,12 +1,13 @@
 """Any causalgp estimator as a DoWhy estimation method, with the estimand that was asked for."""
 
 from inspect import signature
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from dowhy import __version__ as dowhy_version
 from dowhy.causal_estimator import CausalEstimate, CausalEstimator
-from scipy.stats import norm
 from sklearn.base import clone
 
 import causalgp
@@ -14,22 +15,40 @@ from causalgp.errors import InputError, listing
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator, IntervalEstimator
 from causalgp.inputs import row_mask
-from causalgp.inputs.contrast import contrast_arms
 from causalgp.inputs.labels import label_key
 
 _POSITION = "__causalgp_position__"
+_LEAST_DOWHY = "0.13"  # The first whose estimands have `get_adjustment_set`.
+_ADDED_BY_DOWHY = ("causalgp_estimator", "fit_params")  # To the options of the constructor.
 
 
 class Adapter(CausalEstimator):
     """Use as `estimate_effect(estimand, method_name=DOWHY_METHOD, method_params={"estimator": ...})`.
 
     `estimator` is an unfitted causalgp estimator, a CMGP by default. A copy is fitted with DoWhy's effect
-    modifiers as X and its adjustment set as W, and is kept as `estimator_`.
+    modifiers as X and its adjustment set as W. It is kept as `estimator_`, as a view if there are several
+    arms or a `horizon` or `measure`. `fit_params` name columns, such as `{"clusters": "village"}`.
     """
 
-    def __init__(self, identified_estimand: Any, estimator: Any = None, **options: Any) -> None:
-        super().__init__(identified_estimand, **options)
+    def __init__(
+        self, identified_estimand: Any, init_params: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        if not hasattr(identified_estimand, "get_adjustment_set"):
+            raise InputError(f"causalgp needs DoWhy {_LEAST_DOWHY} or later, but this is {dowhy_version}")
+        options |= init_params or {}
+        dowhys = {
+            name: options.pop(name) for name in signature(CausalEstimator).parameters if name in options
+        }
+        super().__init__(identified_estimand, **dowhys)
+        self._measure = {name: options.pop(name) for name in ("horizon", "measure") if name in options}
+        estimator = options.pop("estimator", None)
         self.estimator = causalgp.CMGP() if estimator is None else estimator
+        if unknown := [name for name in options if name not in _ADDED_BY_DOWHY]:
+            raise InputError(
+                f"method_params has {listing(unknown)}, which would be ignored; set an estimator's options "
+                "on the `estimator`, and name columns under `fit_params`"
+            )
+        self._fit_params: dict[str, Any] = {}
 
     def fit(
         self, data: pd.DataFrame, effect_modifier_names: list[str] | None = None, **fit_params: Any
@@ -41,7 +60,8 @@ class Adapter(CausalEstimator):
         if len(target.treatment_variable) != 1 or len(target.outcome_variable) != 1:
             raise InputError("causalgp needs exactly one treatment and one outcome")
         self._set_effect_modifiers(data, effect_modifier_names)
-        self._data, self._fit_params = data.copy(), fit_params
+        self._data = data.copy()
+        self._fit_params = fit_params or self._fit_params  # DoWhy's bootstrap refits a copy without them.
         self._observed_common_causes_names = list(target.get_adjustment_set())
         self._observed_common_causes = self._encode(data[self._observed_common_causes_names], "common_causes")
         self._fitted_with: dict[str, Any] | None = None
@@ -51,12 +71,15 @@ class Adapter(CausalEstimator):
     def estimate_effect(
         self,
         data: pd.DataFrame,
-        treatment_value: Any = 1,
-        control_value: Any = 0,
+        treatment_value: Any = None,
+        control_value: Any = None,
         target_units: Any = "ate",
         **_: Any,
     ) -> CausalEstimate:
         """The effect among `target_units`: "ate", "att", "atc", a function that picks rows, or new rows."""
+        # DoWhy's permutation test leaves the two values out, and means those of the estimate under test.
+        treatment_value = getattr(self, "_treatment_value", 1) if treatment_value is None else treatment_value
+        control_value = getattr(self, "_control_value", 0) if control_value is None else control_value
         self.update_input(treatment_value, control_value, target_units)
         self._estimate = self._average(data, target_units)
         result = CausalEstimate(
@@ -97,52 +120,69 @@ class Adapter(CausalEstimator):
                 level = self._treatment_value if estimand == "att" else self._control_value
                 subset = (data[self._target_estimand.treatment_variable[0]] == level).to_numpy()
             return self._average_new_rows(data if subset is None else data[subset], estimand)
-        return self._average_fitted_rows(estimand, subset)
+        return self.estimator_.average_effect(estimand, subset=subset)
 
     def _fit_once(self, estimand: str) -> None:
         """Fit a copy of the estimator, unless the last one serves this request."""
-        self._check_treatment_value()
-        options = {"treated": self._treatment_value}
+        target = self._target_estimand
+        Y, T = self._data[target.outcome_variable[0]], self._data[target.treatment_variable[0]]
+        options = self._arm_options(T)
         if "estimand" in self.estimator.get_params(deep=False):
             options["estimand"] = estimand
         if options != self._fitted_with:
-            target, (X, W) = self._target_estimand, self._covariates(self._data)
-            Y, T = self._data[target.outcome_variable[0]], self._data[target.treatment_variable[0]]
-            self.estimator_ = (
-                clone(self.estimator).set_params(**options).fit(Y, T, X=X, W=W, **self._fit_params)
-            )
+            X, W = self._covariates(self._data)
+            self._model = clone(self.estimator).set_params(**options).fit(Y, T, X=X, W=W, **self._columns())
             self._fitted_with = options
-        levels = self.estimator_.cohort_.levels
-        if contrast_arms(self._control_value, self._treatment_value, levels, 1)[0] != 0:
-            raise InputError(f"control_value must be {levels[0]!r}; got {self._control_value!r}")
+        model = self._model
+        if "control" in options:
+            model = model.compare(self._treatment_value, self._control_value)
+        if self._measure:
+            model = model.at(**{"horizon": None} | self._measure)
+        self.estimator_ = model
 
-    def _check_treatment_value(self) -> None:
-        asked, own = self._treatment_value, self.estimator.treated
-        name = self._target_estimand.treatment_variable[0]
-        values = self._data[name].drop_duplicates().tolist()
-        if label_key(asked) not in map(label_key, values):
-            raise InputError(
-                f"treatment_value={asked!r} is not a value of {name!r}, which has {listing(values)}; "
-                "pass treatment_value and control_value to estimate_effect"
-            )
-        if own is not None and label_key(own) != label_key(asked):
-            raise InputError(f"The estimator has treated={own!r}, but treatment_value is {asked!r}")
-
-    def _average_fitted_rows(self, estimand: str, subset: np.ndarray | None) -> Estimate:
-        accepted = signature(self.estimator_.average_effect).parameters
-        options: dict[str, Any] = {"estimand": estimand} if "estimand" in accepted else {}
-        if subset is not None:
-            if "subset" not in accepted:
+    def _arm_options(self, T: pd.Series) -> dict[str, Any]:
+        """The estimator's options that set the contrast asked for."""
+        values = {label_key(value): value for value in T.dropna().drop_duplicates().tolist()}
+        asked = {"treatment_value": self._treatment_value, "control_value": self._control_value}
+        for name, value in asked.items():
+            if label_key(value) not in values:
                 raise InputError(
-                    f"{type(self.estimator).__name__} has no effects for subsets; pass those rows as data"
+                    f"{name}={value!r} is not a value of {T.name!r}, which has {listing(values.values())}; "
+                    "pass treatment_value and control_value to estimate_effect"
                 )
-            options["subset"] = subset
-        return self.estimator_.average_effect(**options)
+        if label_key(self._treatment_value) == label_key(self._control_value):
+            raise InputError(f"treatment_value and control_value are both {self._control_value!r}")
+        own = self.estimator.get_params(deep=False)
+        if len(values) > 2 and "control" in own:
+            return {"control": self._control_value if own["control"] is None else own["control"]}
+        for option, (name, value) in zip(("treated", "control"), asked.items(), strict=True):
+            if own.get(option) is not None and label_key(own[option]) != label_key(value):
+                raise InputError(f"The estimator has {option}={own[option]!r}, but {name} is {value!r}")
+        return {"treated": self._treatment_value}
+
+    def _columns(self) -> dict[str, Any]:
+        """The fit's further arguments, taken from the data at hand so that they follow resampled rows."""
+        covariates = [*self._effect_modifier_names, *self._observed_common_causes_names]
+        columns = {}
+        for role, given in self._fit_params.items():
+            names = given if isinstance(given, list) else [given]
+            if given is None or isinstance(given, Real):
+                columns[role] = given
+            elif not all(isinstance(name, str) and name in self._data for name in names):
+                raise InputError(
+                    f"In fit_params, {role} must name a column of DoWhy's data, since its refuters and "
+                    f"bootstrap resample the rows; the columns are {listing(self._data.columns, 10)}"
+                )
+            elif role == "event" and given in covariates:
+                raise InputError(f"The event {given!r} is part of the outcome, so it cannot be a covariate")
+            else:
+                columns[role] = self._data[given]
+        return columns
 
     def _average_new_rows(self, rows: pd.DataFrame, estimand: str = "ate") -> Estimate:
         model, (X, W) = self._individual(), self._covariates(rows)
         if isinstance(model, IntervalEstimator):
-            mean = model.const_marginal_ate_inference(X, W=W)
+            mean = model.ate_inference(X, W=W)
             return Estimate(
                 mean.mean_point[0],
                 mean.stderr_mean[0],
@@ -177,7 +217,24 @@ class Adapter(CausalEstimator):
         return self._estimate.stderr
 
     def _test_significance(self, estimate_value: float, method: Any = None, **_: Any) -> dict[str, float]:
-        return {"p_value": float(2 * norm.sf(abs(estimate_value) / self._estimate_std_error()))}
+        self._estimate_std_error()
+        return {"p_value": self._estimate.p_value}
+
+    def _generate_bootstrap_estimates(self, *arguments: Any, **options: Any) -> Any:
+        self._refuse_resampling_with("clusters")
+        return super()._generate_bootstrap_estimates(*arguments, **options)
+
+    def _test_significance_with_bootstrap(self, *arguments: Any, **options: Any) -> Any:
+        self._refuse_resampling_with("clusters", "event", "exposure")  # It permutes the outcome alone.
+        return super()._test_significance_with_bootstrap(*arguments, **options)
+
+    def _refuse_resampling_with(self, *roles: str) -> None:
+        for role in roles:
+            if self._fit_params.get(role) is not None:
+                raise InputError(
+                    f"DoWhy's resampling does not allow for `{role}`; use the estimator's own interval and "
+                    "p-value, by asking without 'bootstrap'"
+                )
 
     def _estimate_conditional_effects(self, _: Any, *arguments: Any, **options: Any) -> pd.Series:
         """The average effect in each quantile or level of the modifiers."""
@@ -186,4 +243,5 @@ class Adapter(CausalEstimator):
         return super()._estimate_conditional_effects(rows, self._estimate_effect_fn, *arguments, **options)
 
     def _estimate_effect_fn(self, group: pd.DataFrame) -> float:
-        return self._average_fitted_rows("ate", np.isin(np.arange(len(self._data)), group[_POSITION])).value
+        subset = np.isin(np.arange(len(self._data)), group[_POSITION])
+        return self.estimator_.average_effect("ate", subset=subset).value

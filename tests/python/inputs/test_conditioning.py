@@ -1,11 +1,12 @@
 """The base classes, on a Bayesian linear model whose effects are known in closed form."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from causalgp import InputError
+from causalgp import CausalWarning, InputError
 from causalgp.estimate import normal_bounds
 from causalgp.estimator import IntervalEstimator
 from causalgp.inputs import make_cohort
@@ -19,9 +20,9 @@ class KnownEffect(IntervalEstimator):
     def __init__(self, function, spread=0.1, treated=None):
         self.function, self.spread, self.treated = function, spread, treated
 
-    def fit(self, X, W=None, labels=(0, 1)):
+    def fit(self, X, W=None, labels=(0, 1), **roles):
         rows = np.arange(len(X if X is not None else W))
-        self.cohort_ = make_cohort(rows, np.array(labels)[rows % 2], X, W, treated=self.treated)
+        self.cohort_ = make_cohort(rows, np.array(labels)[rows % 2], X, W, treated=self.treated, **roles)
         return self
 
     def _potential_outcomes(self, x):
@@ -140,3 +141,76 @@ def test_with_only_w_the_effect_is_the_average(draws):
     )
     assert model.ate_interval() == pytest.approx(np.ravel(model.effect_interval()))
     assert_allclose(model.effect(W=w), w)
+
+
+class ThreeArms(IntervalEstimator):
+    """Each arm's outcome is its slope times the last column."""
+
+    SLOPES = pd.Series({"none": 0, "high": 3, "low": 1})
+
+    def fit(self, X):
+        rows = np.arange(len(X))
+        self.cohort_ = make_cohort(rows, self.SLOPES.index[rows % 3], X, control="none")
+        return self
+
+    def _potential_outcomes(self, x):
+        return np.outer(last(x), self.SLOPES)
+
+    def compare(self, a, b):
+        return KnownEffect(lambda x: (self.SLOPES[a] - self.SLOPES[b]) * last(x)).fit(self.cohort_.x)
+
+
+def test_t0_and_t1_give_any_pair_of_several_arms():
+    model, x = ThreeArms().fit(GRID), GRID[:, 0]
+    start = np.array(["none", "high", "low"])[np.arange(7) % 3]
+    effect = model.effect(GRID, T0=start, T1="low")
+    assert_allclose(effect, (1 - model.SLOPES[start]) * x)
+    half = 1.959964 * 0.1 * np.abs(x) * (start != "low")
+    assert_allclose(
+        model.effect_interval(GRID, T0=start, T1="low"), (effect - half, effect + half), atol=1e-6
+    )
+    assert np.mean(model.ate_interval(GRID[4:], T0="high", T1="low")) == pytest.approx(-2)
+    with pytest.raises(InputError, match="name the pair"):
+        model.effect(GRID)
+    with pytest.raises(InputError, match="one pair of arms"):
+        model.ate_interval(GRID, T0=start, T1="low")
+
+
+def test_marginal_effects_are_against_the_first_label_in_sorted_order():
+    model, expected = ThreeArms().fit(GRID), GRID * [-2, -3]
+    assert_allclose(model.const_marginal_effect(GRID), expected)
+    assert_allclose(np.mean(model.const_marginal_effect_interval(GRID), axis=0), expected)
+    assert_allclose(model.const_marginal_ate_inference(GRID[4:]).mean_point, [-2, -3])
+
+
+def test_sampling_weights_decide_the_population(draws):
+    x, w = draws
+    weights = np.where(w > 0, 3, 1)
+    mean = np.average(w, weights=weights)
+    only_w = KnownEffect(last).fit(None, w, sample_weight=weights)
+    assert [only_w.ate(), *only_w.effect(), np.mean(only_w.ate_interval())] == pytest.approx([mean] * 3)
+    assert_allclose(KnownEffect(last).fit(x, w, sample_weight=weights).ate(GRID), mean, atol=0.1)
+
+
+@pytest.mark.parametrize("with_w", [False, True])
+def test_a_gap_is_averaged_out_given_the_other_covariates_and_widens_the_interval(draws, with_w):
+    x = np.column_stack([draws[0], 0.8 * draws[0] + 0.6 * draws[1]])
+    model = KnownEffect(lambda rows: rows[:, 1], spread=1e-3).fit(x, np.cos(9 * x[:, 0]) if with_w else None)
+    rows = np.array([[1, np.nan], [1, 0.8], [-1, np.nan]])
+    with pytest.warns(CausalWarning, match="missing: 2 in 'x1'"):
+        effect, (lower, upper) = model.effect(rows), model.effect_interval(rows)
+        mean_lower, mean_upper = model.ate_interval(rows)
+    assert_allclose(effect, [0.8, 0.8, -0.8], atol=0.05)
+    assert_allclose(upper - lower, 2 * 1.96 * np.array([0.6, 0, 0.6]), atol=0.1)
+    assert mean_upper - mean_lower == pytest.approx(2 * 1.96 * 0.6 * 2**0.5 / 3, abs=0.05)
+    with pytest.warns(CausalWarning):
+        assert model.effect(rows[2:]) == pytest.approx(effect[2])
+
+
+def test_a_missing_category_is_drawn_as_its_levels(draws):
+    site = np.where(draws[0] > 0, "c", np.where(draws[1] > 0, "a", "b"))
+    model = KnownEffect(lambda x: x[:, :3] ** 2 @ [1, 3, 10]).fit(
+        pd.DataFrame({"site": site, "far": site == "c"})
+    )
+    with pytest.warns(CausalWarning):
+        assert_allclose(model.effect(pd.DataFrame({"site": None, "far": [False, True]})), [2, 10], atol=0.3)

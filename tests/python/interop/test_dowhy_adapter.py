@@ -18,10 +18,9 @@ class Analysis:
         )
         self.estimand = self.model.identify_effect(proceed_when_unidentifiable=True)
 
-    def estimate(self, estimator=None, **options):
-        return self.model.estimate_effect(
-            self.estimand, DOWHY_METHOD, method_params={"estimator": estimator}, **options
-        )
+    def estimate(self, estimator=None, params=None, **options):
+        method_params = {"estimator": estimator, **(params or {})}
+        return self.model.estimate_effect(self.estimand, DOWHY_METHOD, method_params=method_params, **options)
 
     def refute(self, estimate, method, **options):
         return self.model.refute_estimate(self.estimand, estimate, method, num_simulations=2, **options)
@@ -98,12 +97,53 @@ def test_labelled_treatments_text_and_gaps(confounded):
 def test_requests_that_cannot_be_met_are_refused(analysis):
     with pytest.raises(cg.InputError, match="target_units"):
         analysis.estimate(cg.IPTW(), target_units="everyone")
-    with pytest.raises(cg.InputError, match="no effects for subsets"):
-        analysis.estimate(cg.IPTW(), target_units=lambda rows: rows.x > 0)
+    with pytest.raises(cg.InputError, match="'estimater', which would be ignored"):
+        analysis.estimate(params={"estimater": cg.IPTW()})
+    with pytest.raises(cg.InputError, match="score must name a column"):
+        analysis.estimate(cg.IPTW(), {"fit_params": {"score": np.full(300, 0.5)}})
     with pytest.raises(cg.InputError, match="no individual effects"):
         analysis.estimate(cg.IPTW(), target_units=pd.DataFrame({"x": [0.0]}))
-    with pytest.raises(cg.InputError, match="control_value must be 0"):
+    with pytest.raises(cg.InputError, match="are both 1"):
         analysis.estimate(cg.IPTW(), control_value=1)
+
+
+def test_the_estimator_may_be_under_init_params(analysis):
+    estimate = analysis.estimate(params={"init_params": {"estimator": cg.IPTW()}})
+    assert estimate.value == analysis.estimate(cg.IPTW()).value
+
+
+def test_named_columns_follow_the_rows_through_bootstraps_and_refuters(confounded):
+    data = confounded.assign(p=np.where(confounded.t, 0.8, 0.2))  # No fitted score comes near it.
+    analysis = Analysis(data)
+    estimate = analysis.estimate(cg.IPTW(), {"fit_params": {"score": "p"}})
+    assert estimate.value == cg.IPTW().fit(data.y, data.t, score=data.p).average_effect().value
+    assert estimate.value > analysis.estimate(cg.IPTW()).value + 1
+    np.random.seed(0)  # noqa: NPY002  DoWhy resamples with the global generator.
+    estimate.get_confidence_intervals(method="bootstrap", num_simulations=20)
+    assert estimate.estimator._bootstrap_estimates.estimates.mean() == pytest.approx(estimate.value, abs=0.3)
+    refuted = analysis.refute(estimate, "data_subset_refuter", random_state=np.random.RandomState(0))
+    assert refuted.new_effect == pytest.approx(estimate.value, abs=0.3)
+
+
+def test_censoring_clusters_weights_and_a_pair_of_several_arms(confounded):
+    rows = np.arange(300)
+    data = confounded.assign(
+        y=np.exp(confounded.y / 8),
+        t=np.array(["a", "b", "c"])[rows % 3],
+        died=rows % 7 > 0,
+        site=rows % 40,
+        n=1 + rows % 2,
+    )
+    names = {"event": "died", "clusters": "site", "sample_weight": "n"}
+    own = cg.IPTW(control="b").fit(
+        data.y, data.t, X=data[["x", "w"]], **{k: data[v] for k, v in names.items()}
+    )
+    expected = own.compare("c", "b").at(1.2, measure="survival").average_effect()
+    params = {"fit_params": names, "horizon": 1.2, "measure": "survival"}
+    estimate = Analysis(data).estimate(cg.IPTW(), params, treatment_value="c", control_value="b")
+    assert (estimate.value, estimate.get_standard_error()) == pytest.approx((expected.value, expected.stderr))
+    with pytest.raises(cg.InputError, match="does not allow for `clusters`"):
+        estimate.get_confidence_intervals(method="bootstrap")
 
 
 def test_an_estimator_option_is_not_silently_overridden(analysis):

@@ -49,6 +49,16 @@ def test_rscorer_rates_the_gp_like_the_truth_and_above_a_noisy_model(model, halv
     assert_allclose(ensemble.effect(X), model.effect(X), atol=1e-3)
 
 
+@pytest.mark.parametrize(("control", "treated"), [("placebo", "drug"), ("control", "treated")])
+def test_rscorer_gives_labels_the_score_of_zeros_and_ones(halves, control, treated):
+    def score(labels):
+        train, test = (rows.assign(t=np.array(labels)[rows.t]) for rows in halves)
+        model = cg.NearestNeighbors(treated=labels[1]).fit(train.y, train.t, X=train[["x", "w"]])
+        return scorer(test, test[["x", "w"]]).score(model)
+
+    assert score([control, treated]) == pytest.approx(score([0, 1]), abs=0.05)
+
+
 def test_rscorer_asks_for_effects_on_x_alone(halves):
     train, test = halves
     model = cg.CMGP(random_state=0).fit(train.y, train.t, X=train[["x"]], W=train[["w"]])

@@ -73,7 +73,7 @@ def read(data, outcome="y", treatment="t", X=X, W=W):
 def test_partitions_give_the_cohort_of_the_whole_table(table, tmp_path, store):
     whole, parts = make_cohort(table.y, table.t, table[X], table[W]), read(store(table, tmp_path))
     assert (len(parts), parts.binary, parts.arm_sizes.tolist()) == (ROWS, False, [70, 50])
-    pieces = parts.total(lambda *rows: [rows])
+    pieces = parts.total(lambda piece: [(piece.y, piece.t, piece.x)])
     assert max(x.size for _, _, x in pieces) <= 200
     for read_back, expected in zip(zip(*pieces, strict=True), (whole.y, whole.t, whole.x), strict=True):
         assert_allclose(np.concatenate(read_back), expected, rtol=1e-13)
@@ -85,10 +85,58 @@ def test_partitions_give_the_cohort_of_the_whole_table(table, tmp_path, store):
     assert (sample.encoding.columns, sample.notes) == (whole.encoding.columns, whole.notes)
 
 
+@pytest.fixture
+def study(table):
+    rows = np.arange(ROWS)
+    return table.assign(
+        y=table.y.abs(),
+        t=np.array(["low", "none", "high"])[rows // 40],
+        died=rows % 3 > 0,
+        size=1 + rows % 7,
+        village=[f"v{row % 11}" for row in rows],
+        weight=10.0 * (rows % 5),
+    )
+
+
+@pytest.mark.parametrize("store", [as_file, as_dask])
+@pytest.mark.parametrize("outcome", [{"event": "died"}, {"exposure": "size"}])
+def test_every_role_and_several_arms_are_read_as_in_memory(study, tmp_path, store, outcome):
+    names = {**outcome, "clusters": "village", "sample_weight": "weight"}
+    whole = make_cohort(study.y, study.t, study[X], control="none", **{k: study[v] for k, v in names.items()})
+    parts = PartitionedCohort(store(study, tmp_path), "y", "t", X, None, control="none", **names)
+    pieces, taken = parts.total(lambda piece: [piece]), parts.take([np.arange(40)] * 3)
+    assert taken.levels == whole.levels and taken.cluster_levels.equals(whole.cluster_levels)
+    for name in ("y", "arm", *outcome, "clusters", "weights"):
+        assert_allclose(np.concatenate([getattr(piece, name) for piece in pieces]), getattr(whole, name))
+        assert_allclose(getattr(taken, name), getattr(whole, name))
+
+
+@pytest.mark.parametrize(
+    ("role", "column", "message"),
+    [
+        ("event", lambda rows: rows.t != "high", "'high' has no event"),
+        ("clusters", lambda rows: rows.village.mask(rows.t == "low", "v0"), "'low' lies in one cluster"),
+        (
+            "sample_weight",
+            lambda rows: 1.0 * (rows.t != "none"),
+            "positive in 0 of the rows of the arm 'none'",
+        ),
+    ],
+)
+def test_an_arm_is_judged_over_all_partitions(study, tmp_path, role, column, message):
+    with pytest.raises(InputError, match=message):
+        PartitionedCohort(
+            as_file(study.assign(z=column), tmp_path), "y", "t", X, None, control="none", **{role: "z"}
+        )
+
+
 def test_folder_names_are_columns(table, tmp_path):
     table.assign(t=table.index >= 70, y=table.y > 0.5).to_parquet(tmp_path, partition_cols=["grade"])
     parts = read(tmp_path, X="grade", W=None)
-    assert parts.binary and parts.total(lambda y, t, x: np.array([len(x), x.sum()])).tolist() == [120, 60]
+    assert parts.binary and parts.total(lambda piece: np.array([len(piece), piece.x.sum()])).tolist() == [
+        120,
+        60,
+    ]
 
 
 @pytest.mark.parametrize("store", [as_file, as_dask])
@@ -155,4 +203,4 @@ def test_rows_that_change_between_readings_are_refused(table):
     lengths = iter([ROWS, ROWS - 1])
     parts = read(dd.from_map(lambda _: table[: next(lengths)], [0], meta=table[:0]))
     with pytest.raises(InputError, match="changed between two readings"):
-        parts.total(lambda y, t, x: len(y))
+        parts.total(len)

@@ -58,6 +58,21 @@ def test_version_1_files_print_clone_refit_and_save_again(kind, tmp_path):
     assert_same_answers(answers(old), answers(fit(kind)), 1e-10)
 
 
+def test_a_version_1_file_still_gives_a_gap_the_mean():
+    old = cg.load(FOLDER / "neighbors.cgp")
+    rows = NEW_ROWS.assign(age=np.nan)
+    assert_array_equal(
+        old.potential_outcomes(rows), old._potential_outcomes(old.cohort_.encoding.transform(rows))
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_estimator_has_a_summary(kind):
+    model = cg.load(FOLDER / f"{kind}.cgp")
+    summary = repr(model.summary())
+    assert f"{model.average_effect().value:.4g}" in summary and "placebo (control): " in summary
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_loaded_estimator_is_the_saved_one(kind, tmp_path):
     model = fit(kind)
