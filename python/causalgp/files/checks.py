@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from causalgp.errors import InputError
+from causalgp.errors import InputError, warn
 from causalgp.files.table import option
 from causalgp.inputs.columns import Column
 from causalgp.inputs.repeats import find_repeats
 from causalgp.inputs.strays import find_strays
+
+_DECISIVE_REPEATS = 0.1  # Under this share, a 95% interval still covers in 92%.
 
 
 def describe_strays(column: pd.Series) -> str | None:
@@ -38,14 +40,18 @@ def refuse_strays(column: pd.Series) -> None:
         raise InputError(f"{fault} Real values need {option('--keep', str(column.name))}.")
 
 
-def refuse_repeats(frame: pd.DataFrame) -> None:
+def check_repeats(frame: pd.DataFrame) -> None:
     repeats = find_repeats(frame)
-    if len(repeats):
-        raise InputError(
-            f"Row {repeats.index[0]} repeats row {repeats.iloc[0]} in every column used, and "
-            f"{len(repeats):,} of {len(frame):,} rows are such repeats, more than chance explains. They make "
-            "the intervals too narrow: remove them, or name the column that identifies people in --clusters."
-        )
+    if repeats.empty:
+        return
+    fault = (
+        f"{len(repeats):,} of {len(frame):,} rows repeat another in every column used, more than chance "
+        "explains. They make the intervals too narrow: remove them, or name the column that identifies "
+        "people in --clusters."
+    )
+    if len(repeats) >= _DECISIVE_REPEATS * len(frame):
+        raise InputError(f"Row {repeats.index[0]} repeats row {repeats.iloc[0]}. In all, {fault}")
+    warn(fault)
 
 
 def _shortest(value: float) -> str:

@@ -79,11 +79,20 @@ class ColumnParser:
             values = cells
         elif is_numeric_dtype(cells) and not is_bool_dtype(cells):
             values = cells.astype("float64")
+        elif cells.dtype == TEXT and (plain := self._plain_numbers(cells)) is not None:
+            values = pd.Series(plain, cells.index, name=name)
         else:
             values = self._parse_text(self._text(name)).reindex(cells.index).rename(name)
         if values.dtype == np.float64:
             values = pd.Series(without_rounding_noise(values.to_numpy()), values.index, name=name)
         return self._missing.blank(values)
+
+    def _plain_numbers(self, cells: pd.Series) -> np.ndarray | None:
+        options = self._options
+        if options.date_format:  # Such as %Y%m%d.
+            return None
+        points = options.decimal == "." or (not options.decimal and self._table.delimiter in (",", None))
+        return numbers.plain_numbers(cells, points)
 
     def _text(self, name: str) -> pd.Series:
         """The cells that hold a value or a dash, as tidy text."""

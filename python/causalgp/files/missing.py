@@ -44,9 +44,9 @@ class MissingValues:
 
     def blank(self, values: pd.Series) -> pd.Series:
         """Numbers or dates, with NaN or NaT for their gaps."""
-        given = pd.Series(self._given(str(values.name)), dtype=TEXT)
-        if given.empty or values.dtype.kind not in "fM":
+        if not (spellings := self._given(str(values.name))) or values.dtype.kind not in "fM":
             return values
+        given = pd.Series(spellings, dtype=TEXT)
         if values.dtype.kind == "M":
             days = dates.stated_dates(given, self._date_format or "%Y-%m-%d").dropna()
             return values.mask(values.dt.tz_localize(None).dt.normalize().isin(days.dt.normalize()))
@@ -65,9 +65,9 @@ class MissingValues:
 
     def _note_real_values(self, cells: pd.Series, gaps: pd.Series) -> None:
         """A number that is given for every column, and lies among this one's values, may be one of them."""
-        shared = _numbers(pd.Series(self._everywhere, dtype=TEXT)).dropna()
-        if shared.empty or not gaps.any():
+        if not (self._everywhere and gaps.any()):
             return
+        shared = _numbers(pd.Series(self._everywhere, dtype=TEXT)).dropna()
         blanked = _numbers(cells[gaps])
         for code in shared[shared.isin(blanked)]:
             rest = _numbers(cells[~gaps].drop_duplicates())

@@ -1,9 +1,15 @@
-"""Numbers written with either decimal mark. Every function maps a Series of tidy text, with no gaps."""
+"""Numbers written with either decimal mark. `text` is a Series of tidy text, with no gaps."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _GROUP_MARKS = {".": ",", ",": "."}
 _UNITS = "$€£¥%"
+_ACCOUNTING_NEGATIVE = (
+    r"^(?:\(([0-9.,' ]+)\)|([0-9.,' ]+)-)$"  # (12.5) and 12.5-, where no value has a minus.
+)
 
 
 def _pattern(decimal: str) -> str:
@@ -12,12 +18,25 @@ def _pattern(decimal: str) -> str:
     return rf"[+-]?(?:(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))"
 
 
+def plain_numbers(cells: pd.Series, points: bool) -> np.ndarray | None:
+    """The quick way, for raw cells that are all empty or digits, with decimal `points` if those are sure."""
+    text = pa.array(cells)
+    pattern = r"^(?:-?[0-9]+(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?)?|NA)?$" if points else "^(?:-?[0-9]+|NA)?$"
+    if not pc.all(pc.match_substring_regex(text, pattern)).as_py():
+        return None
+    gaps = pc.is_in(text, pa.array(["", "NA"], text.type))
+    return np.asarray(pc.if_else(gaps, None, text).cast(pa.float64()))
+
+
 def strip_notation(text: pd.Series) -> pd.Series:
     """Use the plain minus sign, and drop a currency or percent sign that every value carries."""
     text = text.str.replace("[−–]", "-", regex=True)
     for unit in _UNITS:
         if len(text) and unit in text.iloc[0] and text.str.contains(unit, regex=False).all():
-            return text.str.replace(f" ?[{unit}] ?", "", regex=True)
+            text = text.str.replace(f" ?[{unit}] ?", "", regex=True)
+    negative = text.str.match(_ACCOUNTING_NEGATIVE)
+    if negative.any() and not negative.all() and not text.str.startswith("-").any():
+        return text.str.replace(_ACCOUNTING_NEGATIVE, r"-\1\2", regex=True)
     return text
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import pandas as pd
+import pyarrow as pa
 
 from causalgp.errors import InputError, warn
-from causalgp.files.missing import GAPS
-from causalgp.files.table import TEXT, Request, Table, column_names, fold, tidy
+from causalgp.files.missing import DASH, GAPS
+from causalgp.files.table import Request, Table, column_names, fold, tidy
 from causalgp.inputs.limits import MAX_ROWS
 
 HEADER_SEARCH_ROWS = 100
@@ -45,7 +46,7 @@ def table_from_rows(
     data = chain(head[len(further) :], data)
     batches, count = [], 0
     while batch := dict(islice(data, _BATCH_CELLS // max(len(header), 1))):
-        batches.append(pd.DataFrame(list(batch.values()), index=list(batch), dtype=TEXT))
+        batches.append(_as_frame(batch))
         if (count := count + len(batch)) > MAX_ROWS:
             raise InputError(f"The file has more than the limit of {MAX_ROWS:,} rows.")
     if not batches:
@@ -54,6 +55,11 @@ def table_from_rows(
     kept = [i for i, name in enumerate(header) if tidy(name) or (frame[i].str.strip() != "").any()]
     frame.columns = names
     return Table(frame.iloc[:, kept], delimiter)
+
+
+def _as_frame(rows: dict[int, list[str]]) -> pd.DataFrame:
+    columns = (pa.array(column, pa.large_string()) for column in zip(*rows.values(), strict=True))
+    return pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, columns))), list(rows), copy=False)
 
 
 def _data_rows(header: list[str], rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
@@ -71,16 +77,21 @@ def _data_rows(header: list[str], rows: Iterator[NumberedRow]) -> Iterator[Numbe
 
 def _count_further_headers(rows: list[list[str]]) -> int:
     """Survey tools put questions under the names, and others units: rows with no number, with words above
-    numbers, and with no cell that recurs below.
+    numbers, and with no cell that recurs below. A row of dashes is one too.
     """
     for count, row in enumerate(rows[:_MOST_FURTHER_HEADERS]):
         if any(map(_NUMBER.fullmatch, row)):
             return count
         below = zip(*rows[_MOST_FURTHER_HEADERS:], strict=True)
-        pairs = [(cell, column) for cell, column in zip(row, below, strict=False) if fold(cell) not in GAPS]
+        pairs = [
+            (cell, column)
+            for cell, column in zip(row, below, strict=False)
+            if fold(cell).strip("-–—") not in GAPS
+        ]
         above_numbers = {
             cell for cell, column in pairs if 2 * sum(map(bool, map(_NUMBER.fullmatch, column))) > len(column)
         }
-        if len(above_numbers) < 2 or any(cell in column for cell, column in pairs):
+        is_rule = all(re.fullmatch(DASH, cell) for cell in row if cell)
+        if not is_rule and (len(above_numbers) < 2 or any(cell in column for cell, column in pairs)):
             return count
     return min(len(rows), _MOST_FURTHER_HEADERS)

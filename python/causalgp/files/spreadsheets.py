@@ -2,9 +2,11 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -13,6 +15,7 @@ from causalgp.files.rows import find_header, table_from_rows
 from causalgp.files.table import Request, Table
 
 _MOST_EMPTY_CELLS = 5_000_000  # Calamine holds the whole rectangle round a sheet's cells, at 32 bytes each.
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Rows = dict[int, list[str]]  # By number, from 1. Empty rows may be absent, and others end at any length.
 Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, column), from 0.
@@ -21,7 +24,7 @@ Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, 
 def read_spreadsheet(path: Path, request: Request) -> Table:
     try:
         sheets = _read_sheets(path, request.options.sheet, request.options.decimal)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:  # Or bad XML.
         raise InputError(f"{path.name} cannot be read as a spreadsheet: {error}.") from error
     headers = {title: find_header(rows.values(), request.expected) for title, rows in sheets.items()}
     complete = [title for title, ((found, _), _) in headers.items() if found == len(request.expected)]
@@ -42,12 +45,13 @@ def _read_sheets(path: Path, chosen: str | None, decimal: str | None) -> dict[st
             raise InputError(f"There is no sheet {chosen or 'to read'!r}. The sheets are {book.sheet_names}.")
         suffix, found = path.suffix.lower(), {}
         sparse = _sparse_sheets(path) if suffix in {".xlsx", ".xlsm"} else {}
+        ods_merges = _ods_merges(path) if suffix == ".ods" else None
         for title in titles:
             if title in sparse:
                 found[title] = _as_text(_stream(path, title), sparse[title], decimal)
             else:
-                sheet = book.get_sheet_by_name(title, load_merged_cells=suffix != ".ods")
-                merges = [] if suffix == ".ods" else sheet.merged_cell_ranges
+                sheet = book.get_sheet_by_name(title, load_merged_cells=ods_merges is None)
+                merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(title, [])
                 found[title] = _as_text(sheet.to_python(skip_empty_area=False), merges, decimal)
         return found
 
@@ -77,6 +81,25 @@ def _sparse_sheets(path: Path) -> dict[str, list[Merge]]:
                 )
                 sparse[sheet.name] = [((top - 1, a - 1), (end - 1, b - 1)) for a, top, b, end in ranges]
     return sparse
+
+
+def _ods_merges(path: Path) -> dict[str, list[Merge]]:
+    """The cells merged downwards, by sheet. Calamine does not give them for OpenDocument."""
+    with zipfile.ZipFile(path) as archive:
+        xml = archive.read("content.xml")
+    merges: dict[str, list[Merge]] = {}
+    if not re.search(rb'rows-spanned="(?!1")', xml):
+        return merges
+    for sheet in ElementTree.fromstring(xml).iter(f"{_ODS}table"):
+        found, top = merges.setdefault(sheet.attrib[f"{_ODS}name"], []), 0
+        for row in sheet.iter(f"{_ODS}table-row"):
+            column = 0
+            for cell in row:
+                if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    found.append(((top, column), (top + height - 1, column)))
+                column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            top += int(row.get(f"{_ODS}number-rows-repeated", 1))
+    return merges
 
 
 def _stream(path: Path, title: str) -> Iterable[Sequence[object]]:

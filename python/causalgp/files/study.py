@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from causalgp.errors import InputError, warn
-from causalgp.files.checks import describe_strays, refuse_repeats, refuse_strays
+from causalgp.files.checks import check_repeats, describe_strays, refuse_strays
 from causalgp.files.columns import ColumnParser, spelling_key
 from causalgp.files.formats import read_table
 from causalgp.files.identifiers import has_identifier_name, is_named_identifier, is_unnamed_identifier
@@ -90,7 +90,7 @@ def read_study(path: str | Path, roles: Roles, options: ReadOptions | None = Non
         if name not in (roles.treatment, roles.probability, *roles.keep):
             refuse_strays(column[assigned])
     if roles.clusters is None:
-        refuse_repeats(pd.DataFrame(data)[used])
+        check_repeats(pd.DataFrame(data)[used])
         for name in (name for name, reason in left_out.items() if reason == "identifier"):
             if name in roles.id or has_identifier_name(name):
                 _note_repeated_people(parser.labels(name)[used])

@@ -21,6 +21,7 @@ STATISTICAL_FORMATS = {
     ".sas7bdat": ("SAS", "read_sas7bdat"),
     ".xpt": ("SAS", "read_xport"),
 }
+_TRANSPORT_RECORD = 80  # Bytes.
 _WHOLE_NUMBERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # Floats would round them.
 
 
@@ -39,6 +40,8 @@ def read_statistical(path: Path, request: Request) -> Table:
     program, reader = STATISTICAL_FORMATS[path.suffix.lower()]
     read, encoding = getattr(pyreadstat, reader), request.options.encoding
     stated = {} if encoding == "utf-8-sig" or reader == "read_por" else {"encoding": encoding}
+    if reader == "read_xport" and path.stat().st_size % _TRANSPORT_RECORD:  # It does not count its rows.
+        raise InputError(f"{path.name} cannot be read as SAS: it is cut short.")
     with _decoding(path, program):
         _, about = read(path, metadataonly=True, **stated)
     request.admit(column_names(about.column_names))

@@ -25,8 +25,8 @@ class ParquetFiles:
             found = dataset.dataset(path, format="parquet", partitioning="hive")
             if not found.files:
                 raise InputError(f"{str(path)!r} holds no Parquet files")
-            stored = next(found.get_fragments()).physical_schema
-            keys = pa.schema([(name, pa.string()) for name in found.schema.names if name not in stored.names])
+            stored = set(next(found.get_fragments()).physical_schema.names)
+            keys = pa.schema([(name, pa.string()) for name in found.schema.names if name not in stored])
             if keys:
                 hive = dataset.partitioning(keys, flavor="hive")
                 found = dataset.dataset(path, format="parquet", partitioning=hive)

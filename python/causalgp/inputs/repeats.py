@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_LEAST_SHARE = 0.02  # Fewer repeats than this narrow an interval by under 1%.
+_LEAST_SHARE = 0.02  # Fewer repeats than this narrow an interval by under 2%.
 _OVER_CHANCE = 5.0  # Honest rows of one person or place agree up to a few times as often as chance has it.
 _FEWEST_TO_JUDGE = 30  # Distinct rows. That all of them occur an even number of times is then no accident.
 

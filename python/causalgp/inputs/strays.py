@@ -32,16 +32,18 @@ def find_strays(values: np.ndarray) -> np.ndarray:
 
 def _count_strays(distinct: np.ndarray, counts: np.ndarray, sign: int) -> int:
     """How many of the highest values are stray. `distinct` ascends, and is the column times `sign`."""
-    below = np.cumsum(counts)
+    below, ends_in_code = np.cumsum(counts), _are_codes(sign * distinct[-1:], 0.0)
     for cut in range(max(len(distinct) - _MOST_VALUES, 2), len(distinct)):
         share = 1 - below[cut - 1] / below[-1]
         # The rest's lowest tenth is passed over, since it may hold strays of its own.
         origin = min(int(below.searchsorted(below[cut - 1] / 10)), cut - 2)
         top, group = distinct[cut - 1], distinct[cut:]
         gap, spread = group[0] - top, top - distinct[origin]
+        if share >= 0.5 or not (ends_in_code or gap >= spread):
+            continue
         steps = np.diff(distinct[max(cut - _MOST_VALUES, 0) : cut]).tolist()
         step = median_low(steps)
-        if share >= 0.5 or gap < 2 * step:
+        if gap < 2 * step:
             continue
         # One value that skips a single step, as 7 days a week does after 5, may be a real answer.
         if group[-1] - top >= 3 * step and _are_codes(sign * group, sign * top):

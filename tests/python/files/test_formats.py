@@ -184,6 +184,30 @@ def test_merged_cells_fill_their_rows_and_far_notes_are_passed_over(tmp_path, fa
     assert data.site.dropna().tolist() == ["North", "North", "South", "South"]
 
 
+def test_merged_cells_fill_their_rows_in_open_document_too(tmp_path):
+    def cell(text, merge=""):
+        return (
+            f'<table:table-cell office:value-type="string" {merge}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    north, covered = cell("North", 'table:number-rows-spanned="2"'), "<table:covered-table-cell/>"
+    rows = [["t", "y", cell("site")], [0, 1, north], [1, 2, covered], [0, 3, cell("South")]]
+    body = "".join(f"<table:table-row>{cell(t)}{cell(y)}{site}</table:table-row>" for t, y, site in rows)
+    spaces = (
+        f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"' for x in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "study.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="a">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read_study(tmp_path / "study.ods", ROLES).data.site.tolist() == ["North", "North", "South"]
+
+
 def test_real_dates_may_lie_among_typed_ones(tmp_path):
     workbook([["t", "y", "x"], [0, 1, datetime(2020, 2, 1)], [1, 0, "03/04/2020"]]).save(tmp_path / "a.xlsx")
     study = read_study(tmp_path / "a.xlsx", ROLES, ReadOptions(date_format="%d/%m/%Y"))

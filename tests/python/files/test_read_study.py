@@ -64,6 +64,8 @@ AS_SAVED = {
     "full width": CLEAN.replace("1.5", "１．５").replace("New", "Ｎｅｗ"),
     "unseen characters": CLEAN.replace("Zürich", "Zü\u200brich\0", 1),
     "minus sign": CLEAN.replace("-2.25", "−2.25"),
+    "negative in brackets": CLEAN.replace("-2.25", "(2.25)"),
+    "trailing minus": CLEAN.replace("-2.25", "2.25-"),
     "currency": CLEAN.replace("1200.5", "$1200.5").replace(",3,", ",$3,"),
     "repeated header": CLEAN + CLEAN.splitlines()[0],
     "day first": CLEAN.replace("2020-01-13", "13/01/2020")
@@ -186,7 +188,7 @@ def test_zeros_with_rounding_noise_are_zeros(read):
 def test_further_header_rows_are_skipped_but_not_answers(read):
     header, body = with_column(range(6)).split("\n", 1)
     with pytest.warns(CausalWarning, match="Row [23] was read as a further header"):
-        study = read(f"{header}\nDid you attend?,Score,Your age,Visits\n,points,years,\n{body}")
+        study = read(f"{header}\nDid you attend?,Score,Your age,Visits\n-,points,years,\n{body}")
     assert study.data.y.tolist() == list(range(6))
     assert len(read(f"{header}\nNA,NA,NA,NA\n{body}").data) == 7
     with pytest.raises(InputError, match="'refused' is not a number"):
@@ -247,9 +249,12 @@ def test_stray_values_stop_with_a_remedy_that_works(read):
 
 def test_repeated_rows_stop_unless_clusters_allow_for_them(read):
     header, body = with_column([f"p{row}" for row in range(60)], "id").split("\n", 1)
-    with pytest.raises(InputError, match=r"Row 62 repeats row 2 .* 60 of 120"):
+    with pytest.raises(InputError, match=r"Row 62 repeats row 2.* 60 of 120"):
         read(f"{header}\n{body}\n{body}", id=["id"])
     assert len(read(f"{header}\n{body}\n{body}", clusters="id").data) == 120
+    header, *rows = with_column(range(200)).split("\n")
+    with pytest.warns(CausalWarning, match="12 of 212 rows repeat"):
+        read("\n".join([header, *rows, *rows[:12]]), keep=["x"])
 
 
 def test_labels_that_resemble_gaps_are_kept(read):
