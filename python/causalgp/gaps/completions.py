@@ -21,11 +21,13 @@ from causalgp.inputs import Cohort
 _LEAST_COMPLETIONS, _MOST_COMPLETIONS = 3, 10
 _COMPLETIONS_PER_INCOMPLETE_SHARE = 40
 _BUDGET_ROWS = 100_000  # Over all completions, beyond the least number.
-_WARM_UP_SWEEPS = 2
-_NEIGHBOURS = 5
+# A covariate that is missing in this share of another's gaps would only echo its last draw there.
+_MISSING_TOGETHER = 0.8
+_NEIGHBOURS = 3
+_NEIGHBOUR_SLACK = 1.0  # A neighbour may be this much further, relatively, than the true one.
 _MATCHED_DIRECTIONS = 3
 # Recorded rows beyond this many a gap would add little to the draws.
-_DONORS_PER_GAP, _LEAST_DONORS = 4, 2_000
+_DONORS_PER_GAP, _LEAST_DONORS = 3, 1_500
 _TIE_BREAK_SD = 1e-5  # In SDs of the covariate.
 _LEAST_VARIANCE = 1e-9  # Of a direction among standardised columns; those of a category sum to a constant.
 
@@ -46,8 +48,8 @@ def completions(cohort: Cohort, seed: Any = 0) -> Iterator[Cohort]:
         yield cohort
         return
     chain = _Chain(data, rng)
-    for _ in range(_WARM_UP_SWEEPS if len(data.gaps) > 1 else 0):
-        chain.sweep(drawn[0])
+    if len(data.gaps) > 1:
+        chain.sweep(drawn[0], first=True)
     for chosen in drawn:
         yield replace(cohort, x=chain.sweep(chosen))
 
@@ -74,23 +76,32 @@ class _Chain:
         # The effect may vary with the covariate, so each arm has its own slope in the outcome.
         self._responses = np.column_stack([arms, surprises, arms * surprises[:, :1], *design])
         lacking = [gap.missing[data.shuffled] for gap in data.gaps]
+        sampled = np.array([missing[: len(data.sample)] for missing in lacking], dtype=np.float32)
+        self._together = sampled @ sampled.T > _MISSING_TOGETHER * sampled.sum(axis=1, keepdims=True)
         self._hidden = [data.shuffled[missing] for missing in lacking]
         self._recorded = [
             data.shuffled[~missing][: max(_LEAST_DONORS, _DONORS_PER_GAP * np.count_nonzero(missing))]
             for missing in lacking
         ]
 
-    def sweep(self, chosen: np.ndarray) -> np.ndarray:
-        """A fresh x, with the chosen covariates drawn anew and the gaps of the others at their means."""
+    def sweep(self, chosen: np.ndarray, first: bool = False) -> np.ndarray:
+        """A fresh x, with the chosen covariates drawn anew and the gaps of the others at their means.
+
+        No covariate is predicted from a later one that it is missing with, nor at first from any later one.
+        Covariates that are missing together are thereby drawn from their joint distribution at once.
+        """
         self._x = x = self._x.copy()
-        steps = zip(self._data.gaps, self._hidden, self._recorded, chosen, strict=True)
-        for gap, hidden, recorded, draw in steps:
+        gaps = self._data.gaps
+        owner = np.full(x.shape[1], -1)
+        for k, gap in enumerate(gaps):
+            owner[gap.covariate.columns] = k
+        for k, (gap, hidden) in enumerate(zip(gaps, self._hidden, strict=True)):
             columns = gap.covariate.columns
-            x[hidden, columns] = (
-                self._draw(gap, hidden, self._resample(recorded))
-                if draw
-                else self._data.cohort.x[hidden, columns]
-            )
+            if chosen[k]:
+                unused = np.flatnonzero((owner == k) | (owner > k) & (first | self._together[k, owner]))
+                x[hidden, columns] = self._draw(gap, hidden, self._resample(self._recorded[k]), unused)
+            else:
+                x[hidden, columns] = self._data.cohort.x[hidden, columns]
         return x
 
     def _resample(self, rows: np.ndarray) -> np.ndarray:
@@ -100,9 +111,9 @@ class _Chain:
         chances = self._rng.exponential(size=clusters.max() + 1)[clusters[rows]]
         return self._rng.choice(rows, len(rows), p=chances / chances.sum())
 
-    def _draw(self, gap: Gap, hidden: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    def _draw(self, gap: Gap, hidden: np.ndarray, donors: np.ndarray, unused: np.ndarray) -> np.ndarray:
         columns, rows, split = gap.covariate.columns, np.r_[donors, hidden], len(donors)
-        others = self._data.related(gap, split, np.r_[columns])
+        others = self._data.related(gap, split, unused)
         x = self._x.take(rows, axis=0)
         values = x[:split, columns]
         design = np.hstack([x.take(others, axis=1), self._responses.take(rows, axis=0)])
@@ -128,8 +139,8 @@ class _Chain:
             predicted = predicted @ directions[:, -_MATCHED_DIRECTIONS:]
         points = predicted + self._rng.normal(0, _TIE_BREAK_SD, predicted.shape)
         count = min(_NEIGHBOURS, split)
-        tree = KDTree(points[:split], balanced_tree=False, compact_nodes=False)
-        nearest = tree.query(points[split:], k=list(range(1, count + 1)))[1]
+        tree = KDTree(points[:split], leafsize=32, balanced_tree=False, compact_nodes=False)
+        nearest = tree.query(points[split:], k=list(range(1, count + 1)), eps=_NEIGHBOUR_SLACK)[1]
         return nearest[np.arange(len(nearest)), self._rng.integers(count, size=len(nearest))]
 
 

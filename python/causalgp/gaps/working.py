@@ -52,7 +52,7 @@ class WorkingData:
     def related(self, gap: Gap | None, rows: int, without: np.ndarray, markers: bool = False) -> np.ndarray:
         """As many encoded columns as `rows` can bear: those closest to the outcome or the gap's covariate."""
         excluded = without if markers else np.r_[without, self._markers]
-        columns = np.setdiff1d(np.arange(self.cohort.x.shape[1]), excluded)
+        columns = np.delete(np.arange(self.cohort.x.shape[1]), excluded)
         room = min(_MOST_PREDICTORS, rows // _ROWS_PER_TERM)
         if len(columns) <= room:
             return columns
