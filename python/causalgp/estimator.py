@@ -54,7 +54,8 @@ class Estimator(BaseEstimator):
 
     def _summary_lines(self) -> list[str]:
         control, *others = self._arms
-        lines, notes = [repr(self), *describe_cohort(self.cohort_)], []
+        lines = [repr(self), *describe_cohort(self.cohort_)]
+        notes: list[str] = []
         for arm in others:
             estimate = (self.compare(arm, control) if len(others) > 1 else self).average_effect()
             lines.append(f"{arm} against {control}: {repr(estimate).splitlines()[0]}")

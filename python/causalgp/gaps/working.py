@@ -56,7 +56,7 @@ class WorkingData:
         room = min(_MOST_PREDICTORS, rows // _ROWS_PER_TERM)
         if len(columns) <= room:
             return columns
-        targets = [-1] if gap is None else np.r_[gap.covariate.columns, -1]
+        targets = np.array([-1]) if gap is None else np.r_[gap.covariate.columns, -1]
         closeness = self._correlations[np.ix_(targets, columns)].max(axis=0)
         return np.sort(columns[np.argsort(-closeness.round(9), kind="stable")[:room]])
 

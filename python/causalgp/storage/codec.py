@@ -49,7 +49,7 @@ class Encoder:
         self.arrays: list[np.ndarray] = []
         self.core = b""
         self.left_out: list[str] = []
-        self._main_model = getattr(estimator, "model_", None)
+        self._main_model: Any = getattr(estimator, "model_", None)
         self._positions: dict[int, int] = {}  # By id, so that a shared array is written once.
 
     def encode(self, value: Any, where: str) -> Any:
