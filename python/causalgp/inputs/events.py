@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from causalgp.errors import InputError, listing
-from causalgp.inputs.labels import YES_NO_VALUES, label_key, label_order
+from causalgp.inputs.labels import MAX_SPELLINGS, YES_NO_VALUES, label_key, label_order
 
 
 def as_event(series: pd.Series, value: Any = None, flag: str = "event_value=") -> pd.Series:
@@ -15,14 +15,12 @@ def as_event(series: pd.Series, value: Any = None, flag: str = "event_value=") -
     option in messages.
     """
     found = series.dropna().unique()
-    if value is None and len(found) > 2:
+    if value is None and len(found) > MAX_SPELLINGS:
         return series
     keys = {label: label_key(label) for label in found.tolist()}
-    shown = listing(
-        sorted((f"{key:g}" if key == label else label for label, key in keys.items()), key=label_order)
-    )
+    shown = listing(sorted({str(label).removesuffix(".0") for label in keys}, key=label_order))
     if value is None:
-        if len(set(keys.values())) < 2 or set(keys.values()) <= YES_NO_VALUES.keys():
+        if len(set(keys.values())) != 2 or set(keys.values()) <= YES_NO_VALUES.keys():
             return series
         raise InputError(f"Column {series.name!r} has the values {shown}. Say which is the event with {flag}")
     if len(set(keys.values())) > 2 or label_key(value) not in keys.values():

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from causalgp.errors import InputError
 from causalgp.inputs import make_cohort
+from causalgp.inputs.events import as_event
 from causalgp.inputs.leakage import check_predictors
 from causalgp.inputs.repeats import find_repeats
 from causalgp.inputs.strays import find_strays
@@ -149,3 +150,10 @@ def test_rounding_noise_does_not_hide_zeros():
     zero = 16.0**-65
     cohort = make_cohort([zero, 1, 1, zero], [zero, 1, 0, 1], None)
     assert (cohort.binary, cohort.levels) == (True, (0, 1))
+
+
+def test_two_values_in_any_spelling_ask_which_is_the_event():
+    status = pd.Series(["dead", "alive", None, "Dead "], name="status")
+    with pytest.raises(InputError, match="Say which is the event with event_value="):
+        as_event(status)
+    np.testing.assert_array_equal(as_event(status, "DEAD"), [1, 0, np.nan, 1])
