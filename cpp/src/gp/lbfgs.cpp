@@ -11,13 +11,26 @@
 namespace causalgp {
 namespace {
 
+// How far the information can be trusted as the criterion's curvature.
+struct Trust {
+  double weight;       // Of the information in the metric.
+  std::size_t window;  // Iterations that must together gain less than the tolerance.
+};
+
+// The information is the evidence's curvature, so steps on the evidence are nearly Newton's and small gains
+// mean a minimum. For J alone it is a rough guide, and the descent can crawl for several iterations and then
+// go on.
+Trust trust_in(const Criterion& criterion) {
+  return criterion.evidence > 0 ? Trust{criterion.evidence + criterion.risk, 2}
+                                : Trust{criterion.risk / 10, 5};
+}
+
 // The inverse Hessian implied by recent steps, over a base metric.
 class InverseHessian {
  public:
   // Most parameters are logarithms, on which the data can be nearly silent: the ridge bounds their steps.
   void set_metric(const Objective& objective, const VectorView& theta, const Evaluation& at) {
-    const Criterion& weights = objective.criterion();
-    Matrix metric = (weights.evidence + weights.risk) / (2 * at.scale) * at.information;
+    Matrix metric = trust_in(objective.criterion()).weight / (2 * at.scale) * at.information;
     metric.diagonal().array() += objective.covariance().penalty(theta).curvature.array() + kRidge;
     factor_ = jittered_cholesky(std::move(metric));
   }
@@ -71,8 +84,9 @@ class InverseHessian {
 
 Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptions& options) {
   constexpr double kLongestStep = 2;
+  constexpr double kShortestStep = 1e-9;
   constexpr double kSufficientDecrease = 1e-4;
-  constexpr int kRenewalPeriod = 4;
+  constexpr std::size_t kRenewalPeriod = 4;
   const Execution execution;
   Minimum result{start, {}, start.size() == 0};
   const auto evaluate = [&](const Vector& theta, bool with_information) {
@@ -83,28 +97,34 @@ Minimum minimize(Objective& objective, const VectorView& start, const LbfgsOptio
   const auto can_evaluate = [&] { return static_cast<int>(result.history.size()) < options.max_evaluations; };
 
   Evaluation current = evaluate(result.theta, options.precondition);
-  if (!std::isfinite(current.value)) return result;
+  if (result.converged || !std::isfinite(current.value)) return result;
   InverseHessian inverse;
-  int small_gains = 0;
-  for (int iteration = 1; can_evaluate() && !result.converged; ++iteration) {
+  const std::size_t window = trust_in(objective.criterion()).window;
+  std::vector<double> values{current.value};  // After each iteration.
+  for (bool moved = true; moved;) {
     if (current.information.size() > 0) {
       inverse.set_metric(objective, result.theta, current);
     }
     const Vector direction = -inverse.times(current.gradient);
     const double slope = direction.dot(current.gradient);
     const double reach = direction.cwiseAbs().maxCoeff();
-    const bool renew = options.precondition && iteration % kRenewalPeriod == 0;
-    for (double length = std::min(1.0, kLongestStep / reach); can_evaluate();) {
-      if (!(slope < 0) || length * reach < 1e-9) {
-        result.converged = true;
+    const bool promises_little = std::abs(slope) <= options.tolerance;
+    const bool gained_little =
+        values.size() > window && values[values.size() - 1 - window] - current.value < options.tolerance;
+    result.converged = promises_little && gained_little;
+    const bool renew = options.precondition && values.size() % kRenewalPeriod == 0;
+    moved = false;
+    for (double length = std::min(1.0, kLongestStep / reach); !result.converged && can_evaluate();) {
+      if (!(slope < 0) || length * reach < kShortestStep) {
+        result.converged = promises_little;  // Otherwise it is stuck, as at the edge of what can be factored.
         break;
       }
       Vector theta = result.theta + length * direction;
       Evaluation trial = evaluate(theta, renew);
       const double gain = current.value - trial.value;
       if (gain >= -kSufficientDecrease * length * slope) {
-        small_gains = gain < options.tolerance ? small_gains + 1 : 0;
-        result.converged = small_gains == 2;
+        moved = true;
+        values.push_back(trial.value);
         inverse.add(theta - result.theta, trial.gradient - current.gradient);
         result.theta = std::move(theta);
         current = std::move(trial);
