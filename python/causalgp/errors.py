@@ -11,6 +11,14 @@ class InputError(ValueError):
     """The data, an option or a file cannot be used. The message names the cause."""
 
 
+class RowError(InputError):
+    """An InputError whose message names a row. `finding` says what is wrong without it, for reports."""
+
+    def __init__(self, message: str, finding: str = "") -> None:
+        super().__init__(message)
+        self.finding = finding
+
+
 class CausalWarning(UserWarning):
     """A result was computed, but something about it deserves the analyst's attention."""
 

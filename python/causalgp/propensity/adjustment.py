@@ -12,7 +12,7 @@ from causalgp.propensity.checks import Notes, refuse_censoring, response, sampli
 from causalgp.propensity.question import Target
 from causalgp.propensity.regression import OutcomeRegression, solve
 from causalgp.propensity.scores import ScoreInfluence
-from causalgp.propensity.variance import sandwich
+from causalgp.propensity.variance import leverage_factors, sandwich
 from causalgp.schema import saved
 
 
@@ -65,7 +65,7 @@ class CovariateAdjustment(ScoreEstimator):
         in_logit = scores.probability.prod(axis=0) if self.on == "score" else np.ones(len(kept))
         influence += ScoreInfluence(scores, cohort)(derivative, in_logit[None])
         notes.add("Covariate adjustment assumes that the effect does not vary with the propensity score.")
+        used = sampling_weights(cohort) * kept
+        influence *= leverage_factors(cohort, scores.design, used)
         moments = [(means, sandwich(influence, cohort.clusters))]
-        return Adjusted(
-            sampling_weights(cohort) * kept, lambda _: moments, {"score_": scores.public, "kept_": kept}
-        )
+        return Adjusted(used, lambda _: moments, {"score_": scores.public, "kept_": kept})

@@ -24,7 +24,7 @@ from causalgp.propensity.question import LOG_HAZARD, Measure, Target
 from causalgp.propensity.regression import OutcomeRegression, orthonormal_design, solve
 from causalgp.propensity.scores import ScoreInfluence
 from causalgp.propensity.tilting import balancing_weights, population_size
-from causalgp.propensity.variance import by_arm, sandwich
+from causalgp.propensity.variance import by_arm, leverage_factors, sandwich
 from causalgp.propensity.weighted import WeightingEstimator
 from causalgp.schema import saved
 
@@ -82,17 +82,20 @@ class AIPW(WeightingEstimator):
         corrections = by_arm(cohort, weights / population)
         # The outcome model learns from the rows outside a subset too.
         trainable = within_trim(scores, self.trim) & ~scores.certain & (sampling_weights(cohort) > 0)
+        design = scores.design
+        if design is None and self.outcome_model is None:
+            design = orthonormal_design(cohort.x)[0]
         fitted = {"score_": scores.public, "kept_": kept, "weights_": weights}
 
         def moments(measure: Measure) -> Iterator[Moments]:
             predictions: Iterable[_Predictions]
             if cohort.event is None:
-                predictions = [
-                    self._predict(cohort, trainable, scores.design, shares - corrections, memo, notes)
-                ]
+                predictions = [self._predict(cohort, trainable, design, shares - corrections, memo, notes)]
             else:
-                predictions = _predict_times(cohort, trainable, scores.design, measure)
+                assert design is not None
+                predictions = _predict_times(cohort, trainable, design, measure)
             through_score = ScoreInfluence(scores, cohort)
+            restored = leverage_factors(cohort, design, weights)
             for each in predictions:
                 each = (
                     _keep_risks_in_range(cohort, each, shares, corrections, notes) if cohort.binary else each
@@ -104,7 +107,10 @@ class AIPW(WeightingEstimator):
                     influence += each.influence + through_score(augmentation, slopes)
                 fitted["outcomes_"] = each.outcomes.T
                 # For risks, only rounding is left to clip.
-                yield means.clip(0, 1) if cohort.binary else means, sandwich(influence, cohort.clusters)
+                yield (
+                    means.clip(0, 1) if cohort.binary else means,
+                    sandwich(influence * restored, cohort.clusters),
+                )
 
         return Adjusted(weights, moments, fitted, population)
 
@@ -119,15 +125,11 @@ class AIPW(WeightingEstimator):
     ) -> _Predictions:
         """`derivative` (K, n) is that of the arms' means in the predictions."""
         model = _wide_data_model(cohort, rows, notes) if self.outcome_model is None else self.outcome_model
-        if model is None:
-            return _regress_by_arm(cohort, rows, _design(cohort, design), derivative)
+        if model is None and design is not None:
+            return _regress_by_arm(cohort, rows, design, derivative)
         if "outcomes" not in memo:
             memo["outcomes"] = _cross_fit(cohort, rows, model, self._crossfit)
         return _Predictions(memo["outcomes"], _residuals(cohort, memo["outcomes"]), None)
-
-
-def _design(cohort: Cohort, of_score: np.ndarray | None) -> np.ndarray:
-    return orthonormal_design(cohort.x)[0] if of_score is None else of_score
 
 
 def _residuals(cohort: Cohort, outcomes: np.ndarray) -> np.ndarray:
@@ -161,12 +163,12 @@ def _regress_by_arm(
 
 
 def _predict_times(
-    cohort: Cohort, kept: np.ndarray, design: np.ndarray | None, measure: Measure
+    cohort: Cohort, kept: np.ndarray, design: np.ndarray, measure: Measure
 ) -> Iterator[_Predictions]:
     """At each of the measure's times. The Cox models' own uncertainty vanishes if both are right."""
     if measure.name == LOG_HAZARD:
         raise InputError("AIPW gives no hazard ratio; use IPTW, PropensityMatching or Stratification.")
-    slopes_only = _design(cohort, design)[:, 1:]
+    slopes_only = design[:, 1:]
     arms = [np.flatnonzero(kept & (cohort.arm == arm)) for arm in range(len(cohort.levels))]
     models = [
         CensoredArm(cohort, rows, slopes_only, end) for rows, end in zip(arms, follow_up(cohort), strict=True)

@@ -69,6 +69,11 @@ def sampling_weights(cohort: Cohort) -> np.ndarray:
     return np.ones(len(cohort)) if cohort.weights is None else cohort.weights
 
 
+def is_survey(cohort: Cohort) -> bool:
+    """Whether the rows have sampling weights that differ."""
+    return cohort.weights is not None and bool(np.ptp(cohort.weights) > 0)
+
+
 def response(cohort: Cohort) -> np.ndarray:
     """The outcome whose mean is wanted: with an exposure, each row's rate."""
     return cohort.y if cohort.exposure is None else cohort.y / cohort.exposure

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from causalgp.errors import InputError
+from causalgp.errors import RowError
 from causalgp.inputs import Cohort
 from causalgp.propensity.checks import Notes, arm_name, row_name
 from causalgp.propensity.regression import multinomial_information, orthonormal_design, solve, weighted
 from causalgp.terms import terms_of
 
-_SHARE_OF_SPREAD = (
-    0.05  # A far value holds this share of its column's sum of squares, and together they hold most.
-)
-_FAR_SDS = 8  # It lies this many of the other rows' standard deviations from their mean.
+# Far values each hold this share of their column's sum of squares, and together most of it.
+_SHARE_OF_SPREAD = 0.05
+_APART = 4  # They lie this many times as far from the median as any other, which a heavy tail seldom does.
 _BY_CHANCE = 0.01  # The level of the test that the other rows reject the fitted score.
 
 _HEAVY = 10  # Times the mean of the arm's other weights. Short of this, a large share only means a small arm.
@@ -25,7 +24,8 @@ _CAUTION_SHARE = 0.1
 
 class FarValues(NamedTuple):
     rows: np.ndarray
-    text: str
+    covariate: str
+    text: str  # Names a row and its value.
 
 
 def far_values(cohort: Cohort, design: np.ndarray) -> list[FarValues]:
@@ -41,25 +41,27 @@ def far_values(cohort: Cohort, design: np.ndarray) -> list[FarValues]:
     large = squares > _SHARE_OF_SPREAD * totals
     found, terms = [], terms_of(cohort)
     for position in np.flatnonzero((squares * large).sum(axis=0) > totals / 2):
-        rows, values, term = candidates[large[:, position]], cohort.x[:, position], terms[position]
-        others = np.delete(values, rows)
-        if term.level is not None or len(others) < 2 * len(rows) or np.ptp(others) == 0:
+        values, term = cohort.x[:, position], terms[position]
+        distances = np.abs(values - np.median(values))
+        farthest = np.argsort(-distances)[: np.count_nonzero(large[:, position]) + 1]
+        nearer = distances[farthest[1:]]
+        breaks = np.flatnonzero((distances[farthest[:-1]] > _APART * nearer) & (nearer > 0))
+        if term.level is not None or not len(breaks):
             continue
-        distances = np.abs(values[rows] - others.mean())
-        if distances.min() > _FAR_SDS * others.std():
-            row = rows[distances.argmax()]
-            more = f" (and as far out in {len(rows) - 1} more)" if len(rows) > 1 else ""
-            text = (
-                f"{term.covariate!r} is {term.show(values[row])} in {row_name(cohort, row)}{more}, where the "
-                f"other rows lie between {term.show(others.min())} and {term.show(others.max())}"
-            )
-            found.append(FarValues(rows, text))
+        rows = farthest[: breaks[-1] + 1]
+        others = np.delete(values, rows)
+        more = f" (and as far out in {len(rows) - 1} more)" if len(rows) > 1 else ""
+        text = (
+            f"{term.covariate!r} is {term.show(values[rows[0]])} in {row_name(cohort, int(rows[0]))}{more}, "
+            f"where the other rows lie between {term.show(others.min())} and {term.show(others.max())}"
+        )
+        found.append(FarValues(rows, term.covariate, text))
     return found
 
 
 def refuse_deciding_rows(cohort: Cohort, far: Sequence[FarValues], probability: np.ndarray) -> None:
     """Raise if far values have pulled the fitted score to where a score test on the other rows rejects it."""
-    for rows, text in far:
+    for rows, covariate, text in far:
         others = np.delete(np.arange(len(cohort)), rows)
         design, chances = orthonormal_design(cohort.x[others])[0], probability[1:, others]
         weights = None if cohort.weights is None else cohort.weights[others] / np.mean(cohort.weights**2)
@@ -67,9 +69,10 @@ def refuse_deciding_rows(cohort: Cohort, far: Sequence[FarValues], probability: 
         gradient = (weighted(observed - chances, weights) @ design).ravel()
         statistic = gradient @ solve(multinomial_information(design, chances, weights), gradient)
         if statistic > chdtri(len(chances), _BY_CHANCE):
-            raise InputError(
+            raise RowError(
                 f"{text}. That decides the propensity score of every row. Correct the value or make it "
-                "missing; if it is real, transform the column, as by its logarithm or its ranks."
+                "missing; if it is real, transform the column, as by its logarithm or its ranks.",
+                f"A value of {covariate!r} far from the rest decides the propensity score.",
             )
 
 
@@ -85,10 +88,11 @@ def check_weights(cohort: Cohort, weights: np.ndarray, population: float, notes:
             continue
         finding = f"holds {own[row] / total:.0%} of the weight of the {rows:,} {arm_name(cohort, arm)} rows"
         if own[row] > _STOP_SHARE * min(total, population):
-            raise InputError(
+            raise RowError(
                 f"One weight would decide the estimate: at {own[row]:,.5g}, {row_name(cohort, int(row))} "
                 f"{finding}. Check that row's values, leave out extreme scores with trim=, or use overlap "
-                "weights."
+                "weights.",
+                f"One row {finding}.",
             )
         if own[row] > _CAUTION_SHARE * total:
             notes.caution(

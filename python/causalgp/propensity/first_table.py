@@ -36,7 +36,8 @@ def table_one(
     With `weights`, such as an estimator's `weights_`, the same columns follow with ", adjusted".
 
     n counts rows. Percentages and means are under `sample_weight`. An adjusted count is the weighted
-    percentage of the arm's rows with any weight. Counts from 1 to `min_rows` − 1 are hidden, with their SMDs.
+    percentage of the arm's rows with any weight. A count that would reveal a group of under `min_rows` rows
+    is given as a bound, without its SMD.
     """
     check_count("min_rows", min_rows)
     cohort = make_cohort(None, T, X, W, treated=treated, control=control, sample_weight=sample_weight)
@@ -103,13 +104,16 @@ class _Cells:
 
     def _share(self, rows: np.ndarray, among: np.ndarray, shares: np.ndarray, smd: float) -> list[str]:
         counts, sizes = self._count(rows & among), self._count(among)
-        hidden = (counts > 0) & (counts < self._min_rows)
+        few, nearly_all = ((part > 0) & (part < self._min_rows) for part in (counts, sizes - counts))
         shown = shares.clip(0, 1) * sizes if self._adjusted else counts
         cells = [
-            f"<{self._min_rows}" if hide else "" if np.isnan(share) else f"{count:,.0f} ({abs(share):.1%})"
-            for hide, count, share in zip(hidden, shown, shares, strict=True)
+            "" if np.isnan(share) else f"{n:,.0f} ({abs(share):.1%})"
+            for n, share in zip(shown, shares, strict=True)
         ]
-        return [*cells, "" if hidden.any() else _smd(smd)]
+        for arm in np.flatnonzero(few | nearly_all):
+            most = sizes[arm] - self._min_rows
+            cells[arm] = f"<{self._min_rows}" if few[arm] or most < 0 else f">{most:,}"
+        return [*cells, "" if (few | nearly_all).any() else _smd(smd)]
 
     def _spread(
         self, term: Term, among: np.ndarray, means: np.ndarray, variances: np.ndarray, smd: float

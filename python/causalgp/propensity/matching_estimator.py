@@ -16,11 +16,13 @@ from causalgp.propensity.match_plan import MatchPlan, exact_strata
 from causalgp.propensity.matches import Matches, relative_weights
 from causalgp.propensity.matching import match_in_space, place_rows
 from causalgp.propensity.question import Target
+from causalgp.propensity.scores import Scores
 from causalgp.propensity.variance import (
     abadie_imbens,
     arm_shares,
     by_arm,
     by_matched_set,
+    leverage_factors,
     local_variances,
     nearest_in_arm,
     sandwich,
@@ -98,15 +100,17 @@ class PropensityMatching(WeightingEstimator):
         if self.replace and cohort.clusters is None:
             covariance = self._abadie_imbens(cohort, matches, space, kept, relative)
         else:
-            covariance = self._clustered(cohort, matches, notes)
+            covariance = self._clustered(cohort, matches, scores, notes)
         score = None if scores is None else scores.public
         fitted = {"score_": score, "kept_": kept, "weights_": weights, "matches_": matches}
         return Adjusted(weights, weighted_moments(cohort, weights, covariance), fitted)
 
     def _clustered(
-        self, cohort: Cohort, matches: Matches, notes: Notes
+        self, cohort: Cohort, matches: Matches, scores: Scores | None, notes: Notes
     ) -> Callable[[np.ndarray], np.ndarray]:
         shares, matched = by_arm(cohort, arm_shares(cohort, matches.weights)), matches.weights > 0
+        if scores is not None and cohort.clusters is not None and not self.replace:
+            shares *= leverage_factors(cohort, scores.design, matches.weights)
         if not self.replace or cohort.clusters is None:
             return lambda residuals: by_matched_set(shares * residuals, matches.links[0], cohort.clusters)
         notes.add("With replacement, the clustered error takes the weights as fixed and tends to be wide.")
@@ -123,7 +127,8 @@ class PropensityMatching(WeightingEstimator):
             uses[links.candidates] = links.usage(sampling) * relative[links.candidates]
             squared_uses[links.candidates] = links.usage(sampling, power=2) * relative[links.candidates] ** 2
         rows, reuse = own > 0, uses * (uses + 2 * own) - squared_uses
-        neighbours = nearest_in_arm(space, t, kept) if self.variance == "local" else None
+        with_residuals = kept if cohort.event is None else matches.weights > 0
+        neighbours = nearest_in_arm(space, t, with_residuals) if self.variance == "local" else None
 
         def covariance(y: np.ndarray) -> np.ndarray:
             imputed, imputed_square = np.zeros((2, len(y)))

@@ -201,8 +201,11 @@ def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
         smaller_arm = cohort.arm_sizes.min()
         if separated.all() and cohort.x.shape[1] >= smaller_arm:
             return _penalised(cohort, crossfit, smaller_arm)
-        stray = next((found.text for found in far if separated[found.rows].sum() == separated.sum()), "")
-        cause = stray or single_causes(cohort).cause or combined_cause(cohort, np.abs(slopes).max(axis=0))
+        strays = [found.covariate for found in far if separated[found.rows].sum() == separated.sum()]
+        if strays:
+            cause = f"{strays[0]!r} has a value far from all the others, which may be a slip"
+        else:
+            cause = single_causes(cohort).cause or combined_cause(cohort, np.abs(slopes).max(axis=0))
         if separated.all():
             raise _completely_separated(cause)
         log_odds[ruled_out] = -np.inf

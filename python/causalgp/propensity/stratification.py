@@ -1,6 +1,7 @@
 """Stratification on the propensity score."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,9 @@ import pandas as pd
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
 from causalgp.propensity.base import Adjusted, Memo
-from causalgp.propensity.checks import Notes, check_count, response, sampling_weights
+from causalgp.propensity.checks import Notes, check_count, is_survey, response, sampling_weights
 from causalgp.propensity.question import Target
-from causalgp.propensity.variance import sandwich
+from causalgp.propensity.variance import leverage_factors, sandwich
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 
@@ -41,7 +42,7 @@ class Stratification(WeightingEstimator):
     strata_: pd.DataFrame = field(init=False)
 
     def _kind_of_target(self) -> str:
-        return "sample" if self.cohort_.weights is None else "population"
+        return "population" if is_survey(self.cohort_) else "sample"
 
     def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
         check_count("n_strata", self.n_strata)
@@ -68,7 +69,9 @@ class Stratification(WeightingEstimator):
             "stratum_": numbers,
             "strata_": table,
         }
-        return Adjusted(weights, weighted_moments(cohort, weights, cells.covariance), fitted)
+        restored = leverage_factors(cohort, None if cohort.clusters is None else scores.design, weights)
+        covariance = partial(cells.covariance, restored[kept])
+        return Adjusted(weights, weighted_moments(cohort, weights, covariance), fitted)
 
     def _stratify(
         self, probability: np.ndarray, t: np.ndarray, target: np.ndarray, notes: Notes
@@ -124,16 +127,17 @@ class _Cells:
         """(strata, 2)."""
         return np.bincount(self._cell, self._within * values).reshape(-1, 2)
 
-    def covariance(self, residuals: np.ndarray) -> np.ndarray:
+    def covariance(self, restored: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """`restored` holds the kept rows' `leverage_factors`, for clusters."""
         cohort, values = self._cohort, residuals[self._kept]
         means = self.means(values)
         deviations = values - means.ravel()[self._cell]
         # In a survey the strata's shares are estimates too.
-        through_shares = means[self._stratum].T * self._of_target * (cohort.weights is not None)
+        through_shares = means[self._stratum].T * self._of_target * is_survey(cohort)
         if cohort.clusters is None:
             return self._neyman(deviations) + sandwich(through_shares)
         within = (self._cell % 2 == np.arange(2)[:, None]) * self.weights * deviations
-        return sandwich(within + through_shares, cohort.clusters[self._kept])
+        return sandwich((within + through_shares) * restored, cohort.clusters[self._kept])
 
     def _neyman(self, deviations: np.ndarray) -> np.ndarray:
         size = self.size

@@ -2,12 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
+from causalgp.propensity.checks import is_survey
 from causalgp.propensity.links import Links, Space
+from causalgp.propensity.regression import solve, weighted_gram
 
 _MANY_ROWS = 30  # From this effective size on, Student's interval is within 4% of the normal one.
+_MANY_CLUSTERS = 100
+_UNITS_PER_COLUMN = 200  # In an arm with more, leverage is negligible.
+_MOST_LEVERAGE = 0.75  # A unit that is fitted all but exactly has no residual to restore.
 
 
 def arm_shares(cohort: Cohort, weights: np.ndarray) -> np.ndarray:
@@ -52,6 +58,28 @@ def degrees_of_freedom(cohort: Cohort, weights: np.ndarray) -> np.ndarray:
     freedom = np.add.outer(first, first) ** 2 / np.add.outer(second, second)
     np.fill_diagonal(freedom, first**2 / second)
     return freedom.clip(1, np.count_nonzero(shares.any(axis=0)) - 1)
+
+
+def leverage_factors(cohort: Cohort, design: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
+    """What each row's influence is multiplied by, in a survey or where few clusters were treated whole.
+
+    A regression on `design` fits part of each such unit's own level, and the sandwich would miss that part.
+    With h the leverage of the unit's mean row in its arm, the factor is HC3's 1 / (1 − h) for a row. For a
+    cluster it is HC2's square root of that, since Student's interval does the rest.
+    """
+    few_clusters = cohort.clusters is not None and cohort.clusters.max() + 1 < _MANY_CLUSTERS
+    if design is None or not (is_survey(cohort) or few_clusters):
+        return np.ones(len(cohort))
+    units = np.arange(len(cohort)) if cohort.clusters is None else cohort.clusters
+    totals = np.bincount(units, weights)
+    leverage = np.zeros(len(totals))
+    for own in by_arm(cohort, weights):
+        whole = np.flatnonzero((totals > 0) & (np.bincount(units, own) == totals))
+        if 0 < len(whole) < _UNITS_PER_COLUMN * design.shape[1]:
+            sums = csr_array((own, (units, np.arange(len(own)))))[whole] @ design
+            leverage[whole] = (sums.T * solve(weighted_gram(design, own), sums.T)).sum(axis=0) / totals[whole]
+    factors = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
+    return factors if cohort.clusters is None else np.sqrt(factors)[units]
 
 
 def sandwich(influence: np.ndarray, clusters: np.ndarray | None = None) -> np.ndarray:

@@ -11,7 +11,7 @@ from causalgp.propensity.checks import Notes
 from causalgp.propensity.question import Target
 from causalgp.propensity.scores import ScoreInfluence
 from causalgp.propensity.tilting import balancing_weights, population_size
-from causalgp.propensity.variance import arm_shares, by_arm, regression_factor, sandwich
+from causalgp.propensity.variance import arm_shares, by_arm, leverage_factors, regression_factor, sandwich
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 
@@ -40,10 +40,13 @@ class IPTW(WeightingEstimator):
         # design-based error of a survey does not.
         as_regression = scores.design is None and cohort.clusters is not None and cohort.weights is None
         factor = regression_factor(int(kept.sum()), len(shares)) if as_regression else 1.0
+        restored = leverage_factors(cohort, scores.design, weights)
 
         def covariance(residuals: np.ndarray) -> np.ndarray:
             influence = shares * residuals
-            return factor * sandwich(influence + through_score(influence, slopes), cohort.clusters)
+            return factor * sandwich(
+                (influence + through_score(influence, slopes)) * restored, cohort.clusters
+            )
 
         fitted = {"score_": scores.public, "kept_": kept, "weights_": weights}
         population = np.inf if target.estimand == "ato" else population_size(cohort, kept, target)

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import causalgp as cg
 from causalgp.propensity import propensity_score
@@ -57,8 +63,8 @@ def test_no_row_is_scored_by_a_model_that_saw_it(confounded):
 def test_a_cluster_is_scored_by_a_model_that_saw_none_of_it():
     rng, site = np.random.default_rng(0), np.arange(400) % 40
     t = rng.permutation(40)[site] < 20
-    model = cg.IPTW(score_model=RandomForestClassifier(10, min_samples_leaf=3), trim=1e-3)
-    score = model.fit(rng.random(400), t, X=site * 1.0, clusters=site).score_
+    model = cg.IPTW(score_model=LogisticRegression())
+    score = model.fit(rng.random(400), t, X=np.eye(40)[site], clusters=site).score_
     assert np.mean((score > 0.5) == t) < 0.75
 
 
@@ -173,3 +179,42 @@ def test_bad_scores_and_options_are_named(confounded, options, arguments, messag
     data = confounded()
     with pytest.raises(cg.InputError, match=message):
         cg.IPTW(**options).fit(data.y, data.t, X=data.x, **arguments)
+
+
+@pytest.fixture
+def with_sites(confounded):
+    data = confounded()
+    data.x["site"] = data.rng.choice(["east", "north", "south"], 400)
+    picked = make_column_transformer(("passthrough", ["b", "a"]), (OneHotEncoder(), ["site"]))
+    data.pipeline = make_pipeline(picked, LogisticRegression(tol=1e-10))
+    return data
+
+
+def test_a_pipeline_picks_columns_by_name(with_sites):
+    data = with_sites
+    by_position = make_column_transformer(("passthrough", [0, 1, 3, 4, 5]))
+    expected = propensity_score(data.t, X=data.x, score_model=make_pipeline(by_position, data.pipeline[-1]))
+    np.testing.assert_allclose(
+        propensity_score(data.t, X=data.x, score_model=data.pipeline), expected, rtol=1e-5
+    )
+
+
+def test_a_frozen_model_is_used_as_it_is(with_sites):
+    data, arms = with_sites, np.where(with_sites.t, "drug", "placebo")
+    frozen = FrozenEstimator(data.pipeline.fit(data.x, arms))
+    score = propensity_score(arms, X=data.x[data.x.columns[::-1]], score_model=frozen, treated="drug")
+    np.testing.assert_allclose(score, frozen.predict_proba(data.x)[:, 0])
+
+
+def test_a_shuffling_splitter_is_seeded(confounded):
+    data, model = confounded(), CalibratedClassifierCV(LogisticRegression(), cv=KFold(2, shuffle=True))
+    first, second = (propensity_score(data.t, X=data.x, score_model=model, folds=2) for _ in range(2))
+    assert np.array_equal(first, second) and model.cv.random_state is None
+
+
+def test_a_classifier_gets_the_sampling_weights_or_is_refused(confounded):
+    data = confounded()
+    options = {"X": data.x, "sample_weight": np.where(data.t, 9, 1)}
+    assert propensity_score(data.t, score_model=make_pipeline(LogisticRegression()), **options).mean() > 0.6
+    with pytest.raises(cg.InputError, match="takes no sample_weight"):
+        propensity_score(data.t, score_model=KNeighborsClassifier(), **options)
