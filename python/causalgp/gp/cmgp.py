@@ -122,7 +122,7 @@ class CMGP(IntervalEstimator):
 
         def run(core: _core.Objective, start: np.ndarray) -> tuple[np.ndarray, list[float]]:
             objective = RecordedObjective(core, start)
-            theta = minimize(self.optimizer, objective, self.max_evaluations or _LEARNED_RULE_EVALUATIONS)
+            theta = minimize(self.optimizer, objective, self.max_evaluations or _LEARNED_RULE_EVALUATIONS)[0]
             return theta, objective.values
 
         return run

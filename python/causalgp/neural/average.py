@@ -1,49 +1,71 @@
 """An average effect from a network's predictions, corrected by its weighted residuals."""
 
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate, check_choice
-from causalgp.inputs import Cohort
+from causalgp.gaps import pool
+from causalgp.inputs import Cohort, row_mask
+from causalgp.propensity.checks import sampling_weights
+from causalgp.propensity.overlap import check_arm_sizes
+from causalgp.propensity.question import Target
+from causalgp.propensity.variance import arm_shares, by_arm, degrees_of_freedom, sandwich
 from causalgp.separation import single_causes
 
 _LEAST_OVERLAP = 0.01
 
 
+class Predicted(NamedTuple):
+    """One completion of a cohort's covariates, and its held-out outcomes (n, 2)."""
+
+    standardised_x: np.ndarray
+    outcomes: np.ndarray
+
+
 def corrected_average(
-    cohort: Cohort, standardised_x: np.ndarray, outcomes: np.ndarray, estimand: str, scale: str
+    cohort: Cohort, predictions: Iterable[Predicted], estimand: str, subset: Any, scale: str
 ) -> Estimate:
-    """The doubly robust estimate from `outcomes` (n, 2) and a logistic propensity score.
+    """The doubly robust estimate, with a logistic propensity score, pooled over the completions.
 
     A regularised network shrinks effects and has no standard error of its own; the residuals supply both.
     """
     check_choice("estimand", estimand, ("ate", "att", "atc"))
     if (separation := single_causes(cohort)).complete:
         raise InputError(f"The arms cannot be compared: {separation.cause}")
-    arms = np.column_stack([~cohort.t, cohort.t])
-    chances = LogisticRegression(max_iter=1000).fit(standardised_x, cohort.t).predict_proba(standardised_x)
-    if estimand == "ate":
-        in_target = target_chance = np.ones(len(cohort))
-    else:
-        in_target, target_chance = arms[:, int(estimand == "att")], chances[:, int(estimand == "att")]
+    target = Target.of(estimand, None if subset is None else row_mask(subset, cohort))
+    eligible, sampling = target.eligible(cohort), sampling_weights(cohort)
+    check_arm_sizes(cohort, eligible, "are in the subset")
+    shares = sampling * target.rows(cohort) / (sampling @ target.rows(cohort))
+    own = np.arange(len(cohort)), cohort.arm
 
-    weights = np.divide(target_chance[:, None], chances, out=np.zeros_like(chances), where=arms)
-    weights /= weights.sum(0)
-    shares = in_target / in_target.sum()
-    residuals = cohort.y[:, None] - outcomes
-    predicted, correction = shares @ outcomes, (weights * residuals).sum(0)
-    influence = shares[:, None] * (outcomes - predicted) + weights * (residuals - correction)
+    means, covariances = [], []
+    for x, outcomes in predictions:
+        chances = LogisticRegression(max_iter=1000).fit(x, cohort.t, cohort.weights).predict_proba(x)
+        target_chance = 1 if target.arm is None else chances[:, target.arm]
+        weights = arm_shares(cohort, sampling * eligible * target_chance / chances[own])
+        residuals = cohort.y - outcomes[own]
+        predicted, correction = shares @ outcomes, np.bincount(cohort.arm, weights * residuals)
+        influence = shares * (outcomes - predicted).T + by_arm(
+            cohort, weights * (residuals - correction[cohort.arm])
+        )
+        means.append(predicted + correction)
+        covariances.append(sandwich(influence, cohort.clusters))
+    pooled = pool(means, covariances)
 
     notes = cohort.notes
-    if lonely := np.count_nonzero((chances.min(1) < _LEAST_OVERLAP) & (in_target > 0)):
+    if lonely := np.count_nonzero((chances.min(1) < _LEAST_OVERLAP) & (shares > 0)):
         notes += (f"{lonely:,} rows have under a {_LEAST_OVERLAP:.0%} chance of the rarer treatment.",)
     return Estimate.from_arm_means(
-        predicted + correction,
-        influence.T @ influence,
+        pooled.mean,
+        pooled.covariance,
         estimand=estimand,
         scale=scale,
         binary=cohort.binary,
-        n=len(cohort),
+        n=int(eligible.sum()),
         notes=notes,
+        degrees_of_freedom=pooled.degrees_of_freedom([-1, 1], degrees_of_freedom(cohort, weights)[0, 1]),
     )

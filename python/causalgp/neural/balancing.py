@@ -13,13 +13,15 @@ from scipy.special import expit
 from causalgp.errors import InputError, warn
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator
+from causalgp.gaps import completions
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.neural.average import corrected_average
+from causalgp.neural.average import Predicted, corrected_average
 from causalgp.neural.cost import LOSSES, PENALTIES, Cost
 from causalgp.neural.imbalance import discrepancy, mmd, wasserstein
 from causalgp.neural.network import ACTIVATIONS, HEADS, Architecture, Network
 from causalgp.neural.threads import one_thread
 from causalgp.neural.training import Batches, Schedule, nearest_in_other_arm, split_arms, train
+from causalgp.propensity.checks import refuse_censoring, require_two_arms
 from causalgp.schema import saved
 from causalgp.separation import single_causes
 
@@ -85,6 +87,7 @@ class BalancingNet(EffectEstimator):
         patience: int = 100,
         device: str = "cpu",
         treated: Any = None,
+        control: Any = None,
         random_state: int | None = 0,
     ) -> None:
         self.representation = representation
@@ -105,6 +108,7 @@ class BalancingNet(EffectEstimator):
         self.patience = patience
         self.device = device
         self.treated = treated
+        self.control = control
         self.random_state = random_state
 
     @classmethod
@@ -113,10 +117,32 @@ class BalancingNet(EffectEstimator):
         check_choice("name", name, CONFIGURATIONS)
         return cls(**CONFIGURATIONS[name] | changes)
 
-    def fit(self, Y: Any, T: Any, *, X: Any, W: Any = None) -> Self:
+    def fit(
+        self,
+        Y: Any,
+        T: Any,
+        *,
+        X: Any,
+        W: Any = None,
+        event: Any = None,
+        exposure: Any = None,
+        clusters: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Errors and averages use `sample_weight`. `clusters` are held out together.
+
+        `event` and `exposure` are refused, as are more than two arms.
+        """
         self._check_options()
         device = _usable_device(self.device)
-        cohort = make_cohort(Y, T, X, W, treated=self.treated)
+        if exposure is not None:
+            raise InputError(
+                "BalancingNet cannot allow for an exposure; with exposure=, use CMGP, AIPW or IPTW."
+            )
+        roles = {"event": event, "clusters": clusters, "sample_weight": sample_weight}
+        cohort = make_cohort(Y, T, X, W, treated=self.treated, control=self.control, **roles)
+        refuse_censoring(cohort, "BalancingNet")
+        require_two_arms(cohort, "BalancingNet")
         if cohort.y is None or not cohort.x.shape[1]:
             raise InputError("BalancingNet needs an outcome and at least one covariate")
         if cause := single_causes(cohort).cause:
@@ -125,12 +151,13 @@ class BalancingNet(EffectEstimator):
         representation, outcome = tuple(map(int, self.representation)), tuple(map(int, self.outcome))
         architecture = Architecture(cohort.x.shape[1], representation, outcome, self.heads, self.activation)
         x_scaling, y_scaling = _column_scaling(cohort.x), _outcome_scaling(cohort, self.loss == "likelihood")
-        x = _standardise(cohort.x, x_scaling).astype(np.float32)
+        x = _standardise(next(completions(cohort)).x, x_scaling).astype(np.float32)
         y = _standardise(cohort.y, y_scaling[:, cohort.t.astype(int)]).astype(np.float32)
         rng = np.random.default_rng(self.random_state)
-        splits = split_arms(cohort.t, self.members, self.holdout, rng)
+        splits = split_arms(cohort, self.members, self.holdout, rng)
         neighbours = nearest_in_other_arm(x, splits) if self.gamma else None
-        cost = Cost(self.loss, cohort.binary, self.penalty, self.alpha, self.gamma, float(cohort.t.mean()))
+        treated_share = float(np.average(cohort.t, weights=cohort.weights))
+        cost = Cost(self.loss, cohort.binary, self.penalty, self.alpha, self.gamma, treated_share)
         size = self.batch_size or min(max(len(cohort) // 16, 256), 512)
         schedule = Schedule(
             self.learning_rate, self.max_steps, self.patience, self.weight_decay, self.sparsity
@@ -139,7 +166,7 @@ class BalancingNet(EffectEstimator):
         with one_thread(), torch.enable_grad():
             initial = architecture.initial_weights(self.members, generator)
             x_rows, y_rows = torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)
-            batches = Batches(x_rows, y_rows, splits, neighbours, size)
+            batches = Batches(x_rows, y_rows, splits, neighbours, size, cohort.weights)
             weights, history = train(architecture, initial.to(device), cost, batches, schedule, generator)
 
         self.architecture_, self.x_scaling_, self.y_scaling_ = architecture, x_scaling, y_scaling
@@ -148,14 +175,26 @@ class BalancingNet(EffectEstimator):
         self.cohort_ = cohort
         return self
 
-    def average_effect(self, estimand: str = "ate", scale: str = "difference") -> Estimate:
-        """A doubly robust average. Each row is predicted by the members that held it out, if any did."""
-        cohort = self._fitted_cohort()
+    def average_effect(
+        self, estimand: str = "ate", subset: Any = None, *, scale: str = "difference"
+    ) -> Estimate:
+        """A doubly robust average over the fitted rows, or those in the mask `subset`.
+
+        Each row is predicted by the members that held it out, if any did.
+        """
+        cohort = self._fitted_rows()
         votes = np.zeros((len(self.weights_), len(cohort)))
         np.put_along_axis(votes, self.held_out_, 1.0, axis=1)
         votes[:, ~votes.any(0)] = 1.0
-        outcomes = np.einsum("mn,mna->na", votes / votes.sum(0), self._member_outcomes(cohort.x))
-        return corrected_average(cohort, _standardise(cohort.x, self.x_scaling_), outcomes, estimand, scale)
+        votes /= votes.sum(0)
+        predictions = (
+            Predicted(
+                _standardise(full.x, self.x_scaling_),
+                np.einsum("mn,mna->na", votes, self._member_outcomes(full.x)),
+            )
+            for full in (completions(cohort) if cohort.draws_gaps else [cohort])
+        )
+        return corrected_average(cohort, predictions, estimand, subset, scale)
 
     def member_effects(self, X: Any = None, *, W: Any = None) -> np.ndarray:
         """Each member's effects, (members, m). Their spread shows instability, and is not an interval."""
@@ -163,7 +202,7 @@ class BalancingNet(EffectEstimator):
 
     def representation_balance(self) -> pd.DataFrame:
         """Distances between the arms in the covariates, and in Φ before and after training, over members."""
-        cohort, rng = self._fitted_cohort(), np.random.default_rng(0)
+        cohort, rng = self._fitted_rows(), np.random.default_rng(0)
         samples = [rng.permutation(np.flatnonzero(cohort.t == arm))[:_COMPARED_ROWS] for arm in (0, 1)]
         with one_thread():
             covariates = [self._inputs(cohort.x[rows]) for rows in samples]

@@ -20,6 +20,7 @@ class Batch(NamedTuple):
     x: Tensor
     y: Tensor
     neighbour_y: Tensor | None = None  # Of each row's nearest neighbour in the other arm.
+    weight: Tensor | None = None  # Sampling weights, with mean 1 in the arm.
 
 
 @dataclass(frozen=True)
@@ -41,22 +42,25 @@ class Cost:
     def needs_noise(self) -> bool:
         return self.loss == "likelihood" and not self.binary
 
-    def error(self, predicted: Tensor, y: Tensor) -> Tensor:
+    def error(self, predicted: Tensor, y: Tensor, weight: Tensor | None = None) -> Tensor:
         """(members,) mean error. Absolute error would drive risks to 0 or 1, so they get cross-entropy."""
         if self.binary:
-            return functional.binary_cross_entropy_with_logits(predicted, y, reduction="none").mean(1)
-        residual = predicted - y
-        return (residual.square() if self.needs_noise else residual.abs()).mean(1)
+            errors = functional.binary_cross_entropy_with_logits(predicted, y, reduction="none")
+        else:
+            errors = (predicted - y).square() if self.needs_noise else (predicted - y).abs()
+        return (errors if weight is None else weight * errors).mean(1)
 
     def __call__(self, network: Network, batches: Sequence[Batch], error_weights: Sequence[float]) -> Tensor:
         """(members,). `batches` and `error_weights` are (control, treated)."""
         control, treated = representations = [network.represent(batch.x) for batch in batches]
         terms = []
         for arm, (batch, representation) in enumerate(zip(batches, representations, strict=True)):
-            factual = self.error(network.outcome(representation, arm), batch.y)
+            factual = self.error(network.outcome(representation, arm), batch.y, batch.weight)
             terms.append(self.shares[arm] * error_weights[arm] * factual)
             if batch.neighbour_y is not None:
-                counterfactual = self.error(network.outcome(representation, 1 - arm), batch.neighbour_y)
+                counterfactual = self.error(
+                    network.outcome(representation, 1 - arm), batch.neighbour_y, batch.weight
+                )
                 terms.append(self.gamma * self.shares[arm] * error_weights[1 - arm] * counterfactual)
         if self.alpha:
             terms.append(self.alpha * self._imbalance(control, treated))

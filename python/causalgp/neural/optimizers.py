@@ -4,8 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
-from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,35 +15,75 @@ from causalgp.neural.autograd import Objective
 from causalgp.neural.rule import UpdateRule
 from causalgp.neural.search import Search
 from causalgp.neural.threads import one_thread
+from causalgp.options import whole_number
 
 # After each evaluation, without end: the best point so far and its value.
 Iterates = Iterator[tuple[np.ndarray, float]]
 
 ADAM_LEARNING_RATE = 0.2
 _LEAST_GAIN = 0.02  # In the objective's units, over the optimiser's patience.
-_RULE_PATIENCE, _ADAM_PATIENCE = 6, 30
+_RULE_PATIENCE, _ADAM_PATIENCE = 10, 30
 
 _shipped_rule = cache(UpdateRule.pretrained)
 
 
-def minimize(optimizer: str | UpdateRule, objective: Objective, max_evaluations: int) -> np.ndarray:
-    """The best point that "rnn", "adam" or a rule finds: `initial_theta`, if nothing is better."""
-    if not (isinstance(max_evaluations, Integral) and max_evaluations >= 1):
-        raise InputError(f"max_evaluations must be a positive integer; got {max_evaluations!r}")
+class Minimum(NamedTuple):
+    theta: np.ndarray  # The best point seen: `initial_theta`, if nothing is better.
+    values: list[float]  # At each evaluation.
+    converged: bool  # False if the evaluations ran out first.
+
+
+def minimize(optimizer: str | UpdateRule, objective: Objective, max_evaluations: int) -> Minimum:
+    """Minimise with "rnn", "adam" or a rule, until neither it nor a step down the gradient gains more."""
+    record = _Record(objective)
+    budget = whole_number("max_evaluations", max_evaluations, 1)
     if optimizer == "rnn":
         optimizer = _shipped_rule()
     if isinstance(optimizer, UpdateRule):
-        iterates, patience = rule_iterates(optimizer, objective), _RULE_PATIENCE
+        iterates, patience = rule_iterates(optimizer, record), _RULE_PATIENCE
     elif optimizer == "adam":
-        iterates, patience = adam_iterates(objective), _ADAM_PATIENCE
+        iterates, patience = adam_iterates(record), _ADAM_PATIENCE
     else:
         raise InputError(f"optimizer must be 'lbfgs', 'rnn', 'adam' or an UpdateRule; got {optimizer!r}")
-    recent = deque([math.inf], patience + 1)
-    for theta, value in islice(iterates, max_evaluations):  # noqa: B007
-        recent.append(value)
-        if recent[0] - value < _LEAST_GAIN:
-            break
-    return theta
+    recent: deque[float] = deque(maxlen=patience + 1)
+    converged = False
+    while len(record.values) < budget and not converged:
+        recent.append(next(iterates)[1])
+        if len(recent) > patience and recent[0] - recent[-1] < _LEAST_GAIN and len(record.values) < budget:
+            converged = record.is_at_minimum()
+            recent.clear()
+    return Minimum(record.theta, record.values, converged)
+
+
+class _Record:
+    """An objective that keeps every value, and the best point."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self.initial_theta = self.theta = objective.initial_theta
+        self.parameter_kinds, self.n_rows = objective.parameter_kinds, objective.n_rows
+        self.values: list[float] = []
+        self._lowest, self._gradient = math.inf, np.zeros(len(self.theta))
+
+    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = self._objective(theta)
+        self.values.append(value)
+        if value < self._lowest:
+            self.theta, self._lowest, self._gradient = theta.copy(), value, gradient
+        return value, gradient
+
+    def is_at_minimum(self) -> bool:
+        """Whether the slope at the best point ends before it has gained much. It costs an evaluation at most.
+
+        An optimiser also stops gaining when it circles a valley, or presses against a wall.
+        """
+        lowest, slope = self._lowest, float(np.linalg.norm(self._gradient))
+        if slope < _LEAST_GAIN:
+            return True
+        # On a parabola, this step gains half its promise exactly when that is the most to gain.
+        promise = 2 * _LEAST_GAIN
+        value = self(self.theta - promise / slope**2 * self._gradient)[0]
+        return math.isfinite(value) and lowest - value < _LEAST_GAIN
 
 
 def rule_iterates(rule: UpdateRule, objective: Objective) -> Iterates:

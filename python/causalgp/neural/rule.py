@@ -16,7 +16,7 @@ from causalgp.storage.atomic import atomic_write
 
 _HIDDEN = 32
 _LONGEST_STEP = 2.0  # No scale changes by more than a factor of e² at once.
-_FIRST_FALL, _FALL_GROWTH = 0.05, 0.02
+_LOOSENING = 0.01  # Of the limits on the first steps, with the square of the step's number.
 _RETREAT = 0.4  # Steps shrink by this for each rejection in a row after the first.
 
 
@@ -84,9 +84,8 @@ class UpdateRule(nn.Module):
         step = -(shares.softmax(2) * _bounded(gain, 3).exp() * directions).sum(2)
         step = _RETREAT ** (search.rejections - 1).clamp_min(0) * _bounded(step, _LONGEST_STEP)
 
-        # A scale near 0 has no gradient to bring it back, so none may fall fast in the first steps.
-        steepest_fall = _FIRST_FALL + _FALL_GROWTH * (search.age - 1) ** 2
-        return torch.where(search.is_switch, step.clamp_min(-steepest_fall), step) * search.mask, state
+        fall, rise = (search.first_limits + _LOOSENING * (search.age - 1) ** 2).unbind(2)
+        return step.clamp(-fall, rise) * search.mask, state
 
 
 def _bounded(values: Tensor, limit: float) -> Tensor:

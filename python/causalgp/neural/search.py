@@ -14,7 +14,16 @@ from causalgp.neural.autograd import Objective
 from causalgp.neural.secants import Secants
 
 KINDS = 6  # Of the core's ParameterKind.
-_SWITCH_KINDS = (0, 1, 5)  # Inverse lengths, amplitudes and weights: near 0, each turns something off.
+# How far each kind may fall and rise in the first step. The first steps choose the valley: a scale that falls
+# near 0 has no gradient to bring it back, and amplitudes that rise fast drive inverse lengths there.
+_FIRST_LIMITS = (
+    (0.02, math.inf),  # Inverse length
+    (0.02, 0.1),  # Amplitude
+    (math.inf, math.inf),  # Correlation
+    (0.25, math.inf),  # Noise
+    (math.inf, math.inf),  # Direction
+    (0.02, math.inf),  # Weight
+)
 FEATURES = KINDS + 18
 _MOMENTUM_RATES = (0.5, 0.15)
 _CURVATURE_RATE = 0.3
@@ -44,7 +53,7 @@ class Search:
         self._momenta = [self.gradient.asinh()] * len(_MOMENTUM_RATES)
 
         kinds = _padded([objective.parameter_kinds for objective in objectives]).long()
-        self.is_switch = torch.isin(kinds, torch.tensor(_SWITCH_KINDS))
+        self.first_limits = self.theta.new_tensor(_FIRST_LIMITS)[kinds]
         sizes = [[math.log(o.n_rows / 200), math.log(len(o.initial_theta) / 30)] for o in objectives]
         problem = torch.tensor(sizes, dtype=torch.float32)[:, None].expand(-1, kinds.shape[1], -1)
         self._constants = torch.cat([functional.one_hot(kinds, KINDS).float(), problem], 2)

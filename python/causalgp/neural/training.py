@@ -10,6 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
 from causalgp.errors import InputError
+from causalgp.inputs import Cohort
 from causalgp.neural.adam import Adam
 from causalgp.neural.cost import Batch, Cost
 from causalgp.neural.network import Architecture, Network
@@ -38,11 +39,17 @@ class Schedule:
     sparsity: float
 
 
-def split_arms(t: np.ndarray, members: int, holdout: float, rng: np.random.Generator) -> list[Split]:
-    """Evenly spaced windows on each shuffled arm, so that all rows are held out if members · holdout ≥ 1."""
-    splits = []
+def split_arms(cohort: Cohort, members: int, holdout: float, rng: np.random.Generator) -> list[Split]:
+    """Evenly spaced windows on each shuffled arm, so that all rows are held out if members · holdout ≥ 1.
+
+    A cluster's rows stay side by side, in one order for both arms. Rows of no weight are left out.
+    """
+    splits, counted = [], True if cohort.weights is None else cohort.weights > 0
+    places = None if cohort.clusters is None else rng.permutation(cohort.clusters.max() + 1)[cohort.clusters]
     for arm in (False, True):
-        rows = rng.permutation(np.flatnonzero(t == arm))
+        rows = rng.permutation(np.flatnonzero((cohort.t == arm) & counted))
+        if places is not None:
+            rows = rows[np.argsort(places[rows], kind="stable")]
         size = min(math.ceil(holdout * len(rows)), len(rows) - 1)
         rotated = np.stack([np.roll(rows, -(member * len(rows) // members)) for member in range(members)])
         splits.append(Split(rotated[:, size:], rotated[:, :size]))
@@ -66,16 +73,23 @@ class Batches:
     """Draws rows from both arms. The smaller arm fills at least a quarter of a batch, if it has the rows."""
 
     def __init__(
-        self, x: Tensor, y: Tensor, splits: list[Split], neighbours: list[np.ndarray] | None, size: int
+        self,
+        x: Tensor,
+        y: Tensor,
+        splits: list[Split],
+        neighbours: list[np.ndarray] | None,
+        size: int,
+        weights: np.ndarray | None = None,
     ) -> None:
         self._x, self._y = x, y
+        self._weights = None if weights is None else y.new_tensor(_with_mean_one(weights, splits))
         self._rows = [torch.as_tensor(split.training, device=x.device) for split in splits]
         self._neighbour_y = [y[rows] for rows in neighbours] if neighbours else [None, None]
         counts = [rows.shape[1] for rows in self._rows]
         self.training_rows = sum(counts)
         self._sizes = [min(n, max(1, size // 4, size * n // self.training_rows)) for n in counts]
         checked = [split.held_out[:, :_MOST_CHECKED_ROWS] for split in splits]
-        self.held_out = [Batch(x[rows], y[rows]) for rows in checked]
+        self.held_out = [self._batch(torch.as_tensor(rows, device=x.device), None) for rows in checked]
 
     def draw(self, generator: torch.Generator) -> list[Batch]:
         batches = []
@@ -85,9 +99,23 @@ class Batches:
                 picks = torch.randint(count, (members, size), generator=generator).to(rows.device)
                 rows = rows.gather(1, picks)
                 neighbour_y = None if neighbour_y is None else neighbour_y.gather(1, picks)
-            x = self._x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-            batches.append(Batch(x, self._y.take(rows), neighbour_y))
+            batches.append(self._batch(rows, neighbour_y))
         return batches
+
+    def _batch(self, rows: Tensor, neighbour_y: Tensor | None) -> Batch:
+        x = self._x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return Batch(
+            x, self._y.take(rows), neighbour_y, None if self._weights is None else self._weights.take(rows)
+        )
+
+
+def _with_mean_one(weights: np.ndarray, splits: list[Split]) -> np.ndarray:
+    """The weights, scaled within each arm."""
+    scaled = weights.copy()
+    for split in splits:
+        rows = np.hstack(split)[0]
+        scaled[rows] /= weights[rows].mean()
+    return scaled
 
 
 def train(
@@ -139,5 +167,8 @@ def train(
 def _held_out_errors(network: Network, cost: Cost, held_out: list[Batch]) -> Tensor:
     """(arms, members)."""
     return torch.stack(
-        [cost.error(network.outcome(network.represent(b.x), arm), b.y) for arm, b in enumerate(held_out)]
+        [
+            cost.error(network.outcome(network.represent(b.x), arm), b.y, b.weight)
+            for arm, b in enumerate(held_out)
+        ]
     )

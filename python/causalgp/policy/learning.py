@@ -82,7 +82,7 @@ def learn_policy(
     tree = PolicyTree(chosen, min_rows, n_jobs)._keep(trees[chosen], candidates, arms)
     gains = tuple(_mean(values - earned[:, 0], cohort) for values in earned.T)
     notes = _unsupported(trees[chosen], candidates, cohort, arms, best)
-    return Policy(tree, chosen, arms[best], gains, cohort.treatment_name, notes)
+    return Policy(tree, chosen, arms[best], gains, better, cohort.treatment_name, notes)
 
 
 def _earned_depth(trees: Sequence[list[Node]], earned: np.ndarray, scores: np.ndarray, cohort: Cohort) -> int:

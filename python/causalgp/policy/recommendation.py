@@ -26,6 +26,7 @@ class Policy:
     depth: int  # 0 when everyone is best treated alike.
     best_arm: Any
     gains: tuple[Estimate, ...]  # Of the best tree of each depth that was tried, from 0.
+    better: str  # "higher" or "lower"
     treatment_name: str
     notes: tuple[str, ...]
 

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import rbf_kernel
 
+from causalgp.inputs import make_cohort
 from causalgp.neural.cost import Batch, Cost
 from causalgp.neural.imbalance import discrepancy, mmd, wasserstein
 from causalgp.neural.network import Architecture, Network
@@ -87,7 +88,7 @@ def test_cost_is_the_sum_of_the_papers_three_terms():
 
 def test_neighbours_are_the_nearest_training_rows_of_the_other_arm():
     x, t = np.vstack(arms(30, 12)), np.arange(42) >= 30
-    splits = split_arms(t, 3, 0.25, np.random.default_rng(0))
+    splits = split_arms(make_cohort(None, t, None), 3, 0.25, np.random.default_rng(0))
     for arm, neighbours in enumerate(nearest_in_other_arm(x, splits)):
         for found, rows, pool in zip(neighbours, splits[arm].training, splits[1 - arm].training, strict=True):
             np.testing.assert_array_equal(found, pool[cdist(x[rows], x[pool]).argmin(1)])
@@ -95,7 +96,7 @@ def test_neighbours_are_the_nearest_training_rows_of_the_other_arm():
 
 def test_every_batch_has_both_arms_and_no_held_out_row():
     t, row_numbers = np.arange(200) < 5, torch.arange(200.0)
-    splits = split_arms(t, 5, 0.2, np.random.default_rng(0))
+    splits = split_arms(make_cohort(None, t, None), 5, 0.2, np.random.default_rng(0))
     assert set(np.hstack([split.held_out for split in splits]).ravel()) == set(range(200))
     batches, generator = Batches(row_numbers[:, None], row_numbers, splits, None, 4), torch.Generator()
     for _ in range(20):

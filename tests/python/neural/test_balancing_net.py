@@ -157,3 +157,49 @@ def test_without_torch_the_error_gives_the_install_step():
         "pip install 'causalgp[torch]'"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+def test_weights_set_the_population_of_the_fit_and_of_the_average():
+    rng = np.random.default_rng(0)
+    x, t, hidden = rng.normal(size=(1500, 2)), rng.integers(2, size=1500), rng.random(1500) < 0.5
+    y, weights = x[:, 0] + 4 * t * hidden + 0.3 * rng.normal(size=1500), np.where(hidden, 9.0, 1.0)
+    net, scaled = (
+        cg.BalancingNet(max_steps=100).fit(y, t, X=x, sample_weight=factor * weights) for factor in (1, 64)
+    )
+    average = net.average_effect()
+    assert average.value == pytest.approx(3.6, abs=3 * average.stderr)
+    assert average.stderr < 0.05
+    assert net.effect().mean() == pytest.approx(3.6, abs=0.3)
+    assert scaled.average_effect() == average
+
+
+def test_a_subset_has_its_own_average(model, data):
+    helped = data.effect > np.median(data.effect)
+    for rows in (helped, ~helped):
+        estimate = model.average_effect("att", rows)
+        assert estimate.value == pytest.approx(
+            data.effect[rows & (data.t == 1)].mean(), abs=3 * estimate.stderr
+        )
+        assert estimate.n == rows.sum()
+    with pytest.raises(cg.InputError, match="subset"):
+        model.average_effect(subset=data.t == 1)
+
+
+def test_a_treatment_assigned_by_cluster_has_the_error_of_its_clusters():
+    rng, clusters = np.random.default_rng(0), np.arange(1200) % 40
+    y = rng.normal(size=40)[clusters] + 0.3 * rng.normal(size=1200)
+    net = cg.BalancingNet(max_steps=20).fit(y, clusters % 2, X=rng.normal(size=(1200, 2)), clusters=clusters)
+    assert net.average_effect().stderr == pytest.approx(2 / np.sqrt(40), rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("t", "roles", "message"),
+    [
+        (DATA.t, {"event": np.arange(150) % 3 > 0}, "censoring"),
+        (DATA.t, {"exposure": np.ones(150)}, "exposure"),
+        (np.arange(150) % 3, {}, "compares two arms"),
+    ],
+)
+def test_data_that_it_cannot_take_are_refused(t, roles, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.BalancingNet(control=0).fit(np.abs(DATA.y), t, X=DATA.x, **roles)

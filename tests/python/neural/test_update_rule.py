@@ -88,7 +88,7 @@ def test_padding_a_batch_does_not_change_a_problems_steps():
 def test_rule_gains_most_of_what_lbfgs_gains_on_each_kernel(kernel, kind):
     objective = make_objective(kernel=kernel, kind=kind)
     values = objective.minimize(40)[1]
-    assert values[0] - objective(minimize("rnn", objective, 40))[0] > 0.8 * (values[0] - values.min())
+    assert values[0] - objective(minimize("rnn", objective, 40).theta)[0] > 0.8 * (values[0] - values.min())
 
 
 def test_shipped_rule_beats_adam_and_untrained_weights_at_any_width():
@@ -108,15 +108,22 @@ class TestEveryOptimizer:
     @pytest.mark.parametrize("budget", [1, 2, 25])
     def test_returns_the_best_point_within_the_budget(self, optimizer, beyond, budget):
         cliff = Cliff(beyond)
-        theta = minimize(optimizer, cliff, budget)
+        theta, values, converged = minimize(optimizer, cliff, budget)
+        np.testing.assert_equal(values, cliff.values)
+        assert not converged or beyond == 1e300
         assert len(cliff.values) <= budget
         assert Cliff(beyond)(theta)[0] == np.nanmin(cliff.values) <= 2
         assert budget < 25 or np.nanmin(cliff.values) < 2
 
     def test_stops_at_a_minimum(self, optimizer):
         bowl = Cliff(np.inf, wall=np.inf)
-        np.testing.assert_allclose(minimize(optimizer, bowl, 500), 1, atol=0.1)
-        assert len(bowl.values) < 100
+        theta, values, converged = minimize(optimizer, bowl, 500)
+        np.testing.assert_allclose(theta, 1, atol=0.1)
+        assert converged
+        assert len(values) < 100
+
+    def test_a_wall_across_the_slope_is_no_minimum(self, optimizer):
+        assert not minimize(optimizer, Cliff(np.inf), 120).converged
 
     def test_refuses_a_start_that_is_not_finite(self, optimizer):
         with pytest.raises(cg.InputError, match="starting point"):
