@@ -13,6 +13,7 @@ from causalgp.files.missing import DASH, MissingValues
 from causalgp.files.table import TEXT, ReadOptions, Table, option, tidy
 from causalgp.inputs.columns import declared_levels, loose_spelling, without_rounding_noise
 from causalgp.inputs.labels import label_order
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 
 _YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 _MEASUREMENT = r"[<>≤≥~(]? ?[$€£¥]? ?[+-]?[0-9][0-9.,: ]*(?:[%)*]|[A-Za-zµ°][A-Za-z/²]{0,7})?"
@@ -220,6 +221,8 @@ def _merge_spellings(text: pd.Series, name: str) -> pd.Series:
         return lower if folded in ({"y", "n"}, {"true", "false"}) else lower.map(_YES_NO).astype(TEXT)
     commonest: dict[str, str] = {}
     spelling = {label: commonest.setdefault(loose_spelling(label), label) for label in counts.index}
-    if merged := [f"{label!r} as {kept!r}" for label, kept in spelling.items() if label != kept]:
-        warn(f"Column {name!r}: read {', '.join(merged[:5])}. Name it in --categorical if they differ.")
+    if merged := {label: kept for label, kept in spelling.items() if label != kept}:
+        named = [f"{a!r} as {b!r}" for a, b in merged.items() if counts[b] >= SMALLEST_NAMED_GROUP]
+        examples = ", ".join(named[:5]) or "rare labels that are spelled alike as one"
+        warn(f"Column {name!r}: read {examples}. Name it in --categorical if they differ.")
     return text.map(spelling).astype(TEXT)

@@ -6,6 +6,7 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 1_000_000_000  # 8 GB as float64.
 MAX_MAGNITUDE = 1e100  # Keeps sums of squares finite.
+SMALLEST_NAMED_GROUP = 5  # To describe fewer rows could identify someone.
 
 
 def check_rows(rows: int, role: str) -> None:

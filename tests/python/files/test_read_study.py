@@ -264,7 +264,9 @@ def test_labels_that_resemble_gaps_are_kept(read):
 
 def test_guesses_are_announced(read):
     with pytest.warns(CausalWarning, match="'north' as 'North'"):
-        assert read(with_column(["North", "north", "North", "North.", "South"])).data.x.nunique() == 2
+        assert read(with_column(["North"] * 5 + ["north", "North.", "South"])).data.x.nunique() == 2
+    with pytest.warns(CausalWarning, match="read rare labels"):
+        assert read(with_column(["Tiny", "tiny", "South"])).data.x.nunique() == 2
 
 
 @pytest.mark.parametrize(
