@@ -18,10 +18,12 @@ from causalgp.inputs.columns import Column, check_magnitude, learn_column, no_va
 from causalgp.inputs.containers import NUMBER_KINDS, Table, as_table
 from causalgp.inputs.limits import MAX_MAGNITUDE, check_encoded_shape
 from causalgp.inputs.vectors import shared_index
+from causalgp.schema import saved
 
 _CACHED_CELLS = 65_536  # Columns are transposed into rows in slabs of this size, which stay in cache.
 
 
+@saved("Cohort.Block")
 @dataclass(frozen=True, eq=False)
 class Block:
     """The encoding of X or of W: each covariate's columns in order, then the markers of gaps."""
@@ -78,6 +80,7 @@ class Block:
         return [column.position for column in self.columns]
 
 
+@saved("Cohort.Encoding")
 @dataclass(frozen=True, eq=False)
 class Encoding:
     """Encodes new rows as the fitted ones were: X's columns, then W's. Nothing is scaled."""
@@ -155,7 +158,7 @@ def extents(tables: Mapping[str, Table]) -> dict[str, tuple[int, pd.Index | None
 def describe_gaps(counts: Mapping[str, int]) -> str:
     shown = ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:10])
     more = f" and more in {len(counts) - 10:,} other columns" if len(counts) > 10 else ""
-    return f"Missing covariate values took the fitted mean: {shown}{more}."
+    return f"Covariate values are missing: {shown}{more}."
 
 
 def learn_encoding(tables: Mapping[str, Table], rows: int) -> tuple[Encoding, np.ndarray]:
@@ -221,7 +224,7 @@ def _check_same(name: str, *places: tuple[Table, int]) -> None:
 
 
 def _offsets(columns: Sequence[Column]) -> list[int]:
-    return [0, *accumulate(len(column.coded_levels) or 1 for column in columns)]
+    return [0, *accumulate(len(column.encoded_names) for column in columns)]
 
 
 def _read(columns: Sequence[Column], data: np.ndarray | pd.DataFrame, width: int) -> np.ndarray:

@@ -1,0 +1,70 @@
+"""Encoded columns as the user knows them: their recorded values, in their own names and units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causalgp.gaps.layout import covariates
+from causalgp.inputs import Cohort
+
+SMALLEST_NAMED_GROUP = 5  # To describe fewer rows could identify someone.
+
+
+@dataclass(frozen=True)
+class Term:
+    """The column at `position` in a cohort's `x`."""
+
+    position: int
+    name: str
+    covariate: str
+    kind: str  # "number", "date", "duration", "category", "cycle" of a date, or the marker of a "gap"
+    marker: int | None  # The position of the marker of its gaps, if it has any.
+    level: str | None = None  # The level that a 1 stands for.
+    other_level: str | None = None  # The level that a 0 stands for, if there are only two.
+
+    def recorded(self, x: np.ndarray) -> np.ndarray:
+        """Its values in the encoded rows `x`, with NaN where none was recorded."""
+        values = x[:, self.position]
+        return values.copy() if self.marker is None else np.where(x[:, self.marker] == 1, np.nan, values)
+
+    def show(self, value: float) -> str:
+        if self.kind == "date":
+            return f"{pd.Timestamp(round(value * 86_400), unit='s')}".removesuffix(" 00:00:00")
+        return f"{value:.6g}" + " days" * (self.kind == "duration")
+
+    def describe(self, low: float, high: float, values: np.ndarray) -> str:
+        """A phrase for the recorded `values` from `low` to `high`, to follow "rows with"."""
+        name = repr(self.name if self.kind == "cycle" else self.covariate)
+        if self.kind == "gap":
+            return f"{name} {'missing' if low else 'recorded'}"
+        if self.level is not None:
+            level = self.level if low else self.other_level
+            return f"{name} other than {self.level!r}" if level is None else f"{name} = {level!r}"
+        if low == high:
+            return f"{name} = {self.show(low)}"
+        if low == np.nanmin(values):
+            return f"{name} ≤ {self.show(high)}"
+        if high == np.nanmax(values):
+            return f"{name} ≥ {self.show(low)}"
+        return f"{name} from {self.show(low)} to {self.show(high)}"
+
+
+def terms_of(cohort: Cohort) -> list[Term]:
+    """One for each encoded column."""
+    encoding = cohort.encoding
+    terms = {}
+    for column, covariate in zip(encoding.columns, covariates(encoding), strict=True):
+        source, marker = column.name, covariate.marker
+        other = column.levels[0] if len(column.levels) == 2 else None
+        for offset, name in enumerate(column.encoded_names):
+            position = covariate.columns.start + offset
+            if column.levels:
+                terms[position] = Term(
+                    position, name, source, "category", marker, column.coded_levels[offset], other
+                )
+            else:
+                terms[position] = Term(position, name, source, "cycle" if offset else column.kind, marker)
+        if marker is not None:
+            terms[marker] = Term(marker, encoding.names[marker], source, "gap", None)
+    return [terms[position] for position in sorted(terms)]
