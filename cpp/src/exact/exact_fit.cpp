@@ -21,7 +21,7 @@ ExactFit::ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihoo
                    const Draft& draft, const Options& options)
     : likelihood_(std::move(likelihood)), start_(draft.findings.regression), dispersion_(draft.problem.dispersion) {
   constexpr Index kMostTuningRows = 4000;
-  constexpr TuningEffort kEffort{1000, 60, 0.3};
+  constexpr TuningEffort kEffort{1000, 100, 0.1};
   const bool learn_noise = likelihood_->is_gaussian();
   const Data sample = data.sample(kMostTuningRows);
   const Observations rows = observations_of(sample, problem_at(sample, *likelihood_, start_), learn_noise);

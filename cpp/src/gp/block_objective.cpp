@@ -1,13 +1,17 @@
-#include "gp/block_objective.hpp"
-
 #include <cmath>
 
+#include "gp/block_objective.hpp"
 #include "gp/tiling.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
 namespace {
+
+// The unobserved outcomes' variance is a small difference of large terms. Through Σ⁻¹ its rounding error
+// grows as the square of Σ's condition number, and would reach whole nats, so past this bound on it the
+// factor is used.
+constexpr double kLargestInvertedCondition = 1e6;
 
 // One forward pass to the value, and one reverse pass through the same tiles. ∂Σ/∂θ_j is never formed.
 class BlockPass {
@@ -32,7 +36,13 @@ class BlockPass {
     if (with_risk_) work_.cross.resize(n, n);
     work_.values.resize(places_.size() * components_);
     parallel_for(static_cast<Index>(places_.size()), [&](Index i) { assemble_tile(i); });
-    work_.precision.diagonal() += row_noise(data_, covariance_.noise(theta_));
+    const Vector noise = row_noise(data_, covariance_.noise(theta_));
+    work_.precision.diagonal() += noise;
+    Matrix factor;
+    if (with_risk_ && work_.precision.diagonal().cwiseQuotient(noise).sum() > kLargestInvertedCondition) {
+      factor = work_.precision;
+      if (!cholesky(factor)) return std::nullopt;
+    }
 
     const std::optional<double> log_det = invert(work_.precision);
     if (!log_det) return std::nullopt;
@@ -52,7 +62,7 @@ class BlockPass {
       const Matrix tangent = covariance_.observed_tangent(theta_, data_, embedding_, alpha_);
       result.information = inner_product(tangent, product(work_.precision, tangent));
     }
-    if (with_risk_) add_risk(result);
+    if (with_risk_) add_risk(factor, result);
     if (!std::isfinite(result.value) || result.residual_variance.minCoeff() <= 0) return std::nullopt;
 
     Matrix gradients = Matrix::Zero(theta_.size(), static_cast<Index>(places_.size()));
@@ -94,12 +104,17 @@ class BlockPass {
   }
 
   // Adds the risk to the value, and leaves in the workspace and the members what its reverse pass needs.
-  void add_risk(Evaluation& result) {
+  void add_risk(const Matrix& factor, Evaluation& result) {
     const Index rows = data_.rows();
     const auto n = static_cast<double>(rows);
     Matrix& solved = work_.solved_cross;
-    solved.resize(rows, rows);
-    multiply_into(work_.precision, Op::kPlain, work_.cross, Op::kPlain, solved);
+    if (factor.size() > 0) {
+      solved = work_.cross;
+      solve_cholesky(factor, solved);
+    } else {
+      solved.resize(rows, rows);
+      multiply_into(work_.precision, Op::kPlain, work_.cross, Op::kPlain, solved);
+    }
 
     double variance = -work_.cross.cwiseProduct(solved).sum() / n;
     for (std::size_t q = 0; q < components_; ++q) {

@@ -8,7 +8,8 @@ import numpy as np
 from causalgp import _core
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
-from causalgp.gp.settings import kernel_name, outcome_cohort, thread_count, whole_number
+from causalgp.gp.settings import kernel_name, outcome_cohort
+from causalgp.options import thread_count, whole_number
 
 
 class Objective:
@@ -33,7 +34,7 @@ class Objective:
         n_jobs: int | None = None,
     ) -> None:
         check_choice("kind", kind, ("risk", "evidence"))
-        cohort = outcome_cohort(Y, T, X, W, treated)
+        cohort = outcome_cohort(Y, T, X, W, treated=treated)
         core = _core.Objective(
             cohort.x, cohort.t, cohort.y, kernel_name(kernel), kind == "evidence", kind == "risk", priors
         )
@@ -66,14 +67,8 @@ class Objective:
         return theta, np.array(values)
 
 
-class RecordedObjective(Objective):
-    """An objective that the core lends to an optimiser during a fit. It keeps every value."""
+class LentObjective(Objective):
+    """An objective that the core lends to an optimiser during a fit."""
 
     def __init__(self, core: _core.Objective, start: np.ndarray) -> None:
         self._adopt(core, start, 0)
-        self.values: list[float] = []
-
-    def __call__(self, theta: Any) -> tuple[float, np.ndarray]:
-        value, gradient = super().__call__(theta)
-        self.values.append(value)
-        return value, gradient

@@ -4,21 +4,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
+from causalgp import _core
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.options import seed_of as seed_of
-from causalgp.options import thread_count as thread_count
-from causalgp.options import whole_number as whole_number
 
+NO_VALUES = np.empty(0)  # How the core is told that a role is absent.
 _QUIET_SECONDS = 2
 
 
-def outcome_cohort(Y: Any, T: Any, X: Any, W: Any, treated: Any) -> Cohort:
+def outcome_cohort(Y: Any, T: Any, X: Any, W: Any, **keywords: Any) -> Cohort:
     if Y is None:
         raise InputError("Y is None; a Gaussian process needs an outcome")
-    return make_cohort(Y, T, X, W, treated=treated)
+    return make_cohort(Y, T, X, W, **keywords)
+
+
+def roles_of(cohort: Cohort) -> _core.Roles:
+    columns = cohort.event, cohort.exposure, cohort.weights, cohort.clusters
+    return _core.Roles(*(NO_VALUES if values is None else values for values in columns))
 
 
 def kernel_name(kernel: Any) -> str:
