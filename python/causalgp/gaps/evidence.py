@@ -12,7 +12,15 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import logsumexp
 
-from causalgp.gaps.working import Gap, WorkingData, inverse_gram, standardised
+from causalgp.gaps.working import (
+    Gap,
+    WorkingData,
+    arm_columns,
+    bears,
+    inverse_gram,
+    outcome_design,
+    standardised,
+)
 
 # The prior odds that the hidden value acts on treatment and outcome, on the outcome alone, or on neither.
 _PRIOR = np.array([0.6, 0.2, 0.2])
@@ -74,13 +82,14 @@ def _forecasts(
     data: WorkingData, rows: np.ndarray, split: int, context: np.ndarray, values: np.ndarray
 ) -> list[_Forecast]:
     """Without and with the covariates' `values`. The first `split` of the rows have them recorded."""
-    y, arms = data.outcomes[rows, 0], data.arm_columns(rows)
+    y, arms = data.outcomes[rows, 0], arm_columns(data.cohort.arm[rows], data.arms)
     hidden = np.column_stack([np.ones(len(rows)), arms, context])[split:]
     solver = inverse_gram(hidden) @ hidden.T
     contrast = solver[1 : data.arms]
+    by_arm = bears(split, data.arms * (context.shape[1] + values.shape[1]))
 
     def forecast(terms: np.ndarray) -> _Forecast:
-        design = data.outcome_design(rows, terms, split, context.shape[1] + values.shape[1])
+        design = outcome_design(arms, terms, by_arm)
         inverse = inverse_gram(design[:split])
         errors = y - design @ (inverse @ (y[:split] @ design[:split]))
         noise = _inflated(errors[:split], design.shape[1])

@@ -14,10 +14,10 @@ from causalgp.gaps.layout import covariates, marked_gaps
 from causalgp.gaps.rows import DRAWS, Rows
 from causalgp.gaps.working import WorkingData
 from causalgp.inputs import Cohort, Encoding
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 from causalgp.schema import saved
 
 _LEAST_EIGENVALUE = 0.01  # Of the correlations, which pairs of recorded values need not make consistent.
-_LEAST_GROUP = 5  # No statistic rests on fewer rows, so that the model exposes nobody.
 
 _LEAVING_GAPS: WeakKeyDictionary[Encoding, Encoding] = WeakKeyDictionary()
 
@@ -25,7 +25,7 @@ _LEAVING_GAPS: WeakKeyDictionary[Encoding, Encoding] = WeakKeyDictionary()
 @saved("Cohort.GapModel")
 @dataclass(frozen=True, eq=False)
 class GapModel:
-    """A joint normal model of the encoded covariates. It holds moments, and no row."""
+    """A joint normal model of the encoded covariates. It holds moments, and none of a few rows alone."""
 
     encoding: Encoding
     mean: np.ndarray  # (d,)
@@ -47,10 +47,10 @@ class GapModel:
         limits, two_valued, usable = np.tile(mean, (2, 1)), np.zeros(width, dtype=bool), scale > 0
         for column in np.flatnonzero(usable):
             values = np.sort(x[seen[:, column], column])
-            group = min(_LEAST_GROUP, len(values))
+            group = min(SMALLEST_NAMED_GROUP, len(values))
             limits[:, column] = values[:group].mean(), values[-group:].mean()
             two_valued[column] = ((values == values[0]) | (values == values[-1])).all()
-            usable[column] = np.count_nonzero(values != values[len(values) // 2]) >= _LEAST_GROUP
+            usable[column] = np.count_nonzero(values != values[len(values) // 2]) >= SMALLEST_NAMED_GROUP
         markers = [part.marker for part in covariates(cohort.encoding) if part.marker is not None]
         usable[markers] = False
         inverse = np.divide(1, scale, out=np.zeros(width), where=usable)

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 import causalgp as cg
-from causalgp.gaps import completions, pool
+from causalgp.gaps import Completer, completions, pool
 from causalgp.inputs import make_cohort
 
 
@@ -112,6 +112,17 @@ def test_only_gaps_change_and_neither_order_nor_units_matter(kind):
         assert_allclose(other.x[:, columns], full.x[shuffled.index][:, columns], atol=1e-8)
         assert kind == "number" or (np.sort(full.x[:, :4]) == [0, 0, 0, 1]).all()
     assert not np.allclose(next(completions(cohort, 1)).x, next(completions(cohort)).x)
+
+
+def test_a_sample_completes_the_pieces_of_a_table_however_it_is_split():
+    data = study(9000, 0, "category").sort_values("y", ignore_index=True)
+    cohort = cohort_of(data.assign(z=data.z.mask(data.index % 50 == 0)))
+    complete = Completer(cohort.take(np.arange(0, 9000, 3)))
+    pieces = [complete(cohort.take(rows)) for rows in np.split(np.arange(9000), [0, 10, 4000])]
+    whole = list(complete(cohort))
+    for full, *parts in zip(whole, *pieces, strict=True):
+        assert_allclose(np.vstack([part.x for part in parts]), full.x)
+    assert np.mean([least_squares(full)[0] for full in whole]) == pytest.approx(1, abs=0.12)
 
 
 def test_complete_data_and_matching_are_left_as_they_are():
