@@ -15,7 +15,7 @@ namespace {
 
 // Lowers `limit` to `count`. A count that is not positive stands for no limit.
 void tighten(std::optional<int>& limit, double count) {
-  constexpr double kMostCores = 1 << 20;
+  constexpr double kMostCores = 1e6;
   if (count > 0 && count < limit.value_or(kMostCores)) limit = static_cast<int>(std::ceil(count));
 }
 

@@ -16,7 +16,7 @@ using Chain = std::vector<std::uint8_t>;
 std::vector<Chain> all_partitions(Index groups) {
   using Set = std::bitset<kMaxFreeLevels>;
   std::vector<Set> sets;  // Those without the last group: the other side of each has it.
-  for (unsigned bits = 1; bits < 1U << (groups - 1); ++bits) sets.emplace_back(bits);
+  for (unsigned bits = 1; bits < 1U << static_cast<unsigned>(groups - 1); ++bits) sets.emplace_back(bits);
   std::stable_sort(sets.begin(), sets.end(), [](Set a, Set b) { return a.count() < b.count(); });
   std::vector<std::vector<Set>> nests;
   for (const Set set : sets) {

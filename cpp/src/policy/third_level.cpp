@@ -164,7 +164,7 @@ class Ranges {
 
 // The losses in whole multiples of `unit`, which is set so that no sum or difference overflows.
 Wholes round_down(const Sample& sample, double& unit) {
-  constexpr double kLargestSum = 1 << 30;
+  constexpr double kLargestSum = 0x1p30;
   Wholes wholes(sample.losses.size(), 1);
   unit = std::max(worst_loss(sample) / kLargestSum, std::numeric_limits<double>::min());
   for (std::ptrdiff_t i = 0; i < sample.rows; ++i) {

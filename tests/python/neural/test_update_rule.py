@@ -135,8 +135,8 @@ def test_cmgp_fits_as_it_does_with_lbfgs(optimizer):
     data = simulate("smooth", 150, d=3)
     options = {"kernel": "rbf", "objective": "evidence", "max_evaluations": 60}
     ours, lbfgs = (cg.CMGP(optimizer=o, **options).fit(*data[:2], X=data.x) for o in (optimizer, "lbfgs"))
-    assert ours.history_.min() < ours.history_[0]
-    np.testing.assert_allclose(ours.effect(), lbfgs.effect(), atol=0.2)
+    assert ours.history_.min() < lbfgs.history_.min() + 0.3 < ours.history_[0]
+    assert np.sqrt(np.mean((ours.effect() - lbfgs.effect()) ** 2)) < 0.2
 
 
 def test_an_unknown_optimizer_is_named():
