@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import betaln
 
 from causalgp.inputs import Cohort
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 from causalgp.regions import RegionSearch, Threshold
-from causalgp.terms import SMALLEST_NAMED_GROUP, Term, terms_of
+from causalgp.terms import Term, terms_of
 
 _NAMED = 5
 _BY_CHANCE = 0.05

@@ -8,8 +8,6 @@ import pandas as pd
 from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort
 
-SMALLEST_NAMED_GROUP = 5  # To describe fewer rows could identify someone.
-
 
 @dataclass(frozen=True)
 class Term:

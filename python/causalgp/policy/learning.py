@@ -16,6 +16,7 @@ from causalgp.errors import InputError, listing
 from causalgp.estimate import Estimate, check_choice, critical_value
 from causalgp.inputs import Cohort, deal_folds
 from causalgp.inputs.labels import MAX_ARMS, label_key
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 from causalgp.options import seed_of
 from causalgp.policy.candidates import Candidates, actions_of, check_depth, leaves_of
 from causalgp.policy.covariates import find_columns
@@ -24,7 +25,6 @@ from causalgp.policy.recommendation import Policy
 from causalgp.policy.regression import regress
 from causalgp.policy.rules import Node
 from causalgp.policy.tree import PolicyTree
-from causalgp.terms import SMALLEST_NAMED_GROUP
 
 FOLDS = 5
 

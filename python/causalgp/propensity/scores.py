@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from causalgp.errors import InputError, listing, warn
+from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.checks import row_numbers, separation_cautions
 from causalgp.propensity.crossfit import CrossFitting, features
@@ -27,6 +28,7 @@ from causalgp.propensity.regression import (
 from causalgp.schema import saved
 from causalgp.separation import combined_cause, single_causes
 
+_LEAST_EXPECTED = 5  # Rows of the smallest arm; with this many expected, under 1% of groups have none.
 _ROUNDING = 1e-3  # Supplied probabilities, perhaps typed to a few places, sum to 1 within this.
 
 
@@ -190,11 +192,12 @@ def _class_order(fitted: Any, cohort: Cohort) -> list[int]:
 
 
 def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
-    design, basis = orthonormal_design(cohort.x)
+    x = _without_rare_markers(cohort)
+    design, basis = orthonormal_design(x)
     coefficients, ruled_out = fit_multinomial(design, cohort.arm, len(cohort.levels), cohort.weights)
     slopes = coefficients[:, 1:] @ basis.T
     # BLAS rounds a row according to its position, which would let the row order break ties.
-    linear = np.array([np.einsum("ij,j->i", cohort.x, arm) for arm in slopes])
+    linear = np.array([np.einsum("ij,j->i", x, arm) for arm in slopes])
     log_odds = with_reference(linear + (coefficients[:, 0] - linear.mean(axis=1))[:, None])
     separated, cause, far = np.logical_or.reduce(ruled_out), "", far_values(cohort, design)
     if separated.any():
@@ -210,8 +213,30 @@ def _logistic(cohort: Cohort, crossfit: CrossFitting) -> Scores:
             raise _completely_separated(cause)
         log_odds[ruled_out] = -np.inf
     probability = class_probabilities(log_odds)
-    refuse_deciding_rows(cohort, far, probability)
+    refuse_deciding_rows(replace(cohort, x=x), far, probability)
     return Scores(probability, log_odds, cause, design=design)
+
+
+def _without_rare_markers(cohort: Cohort) -> np.ndarray:
+    """x, with zeros for each marker of gaps that few rows tell apart from no gaps or from a commoner marker.
+
+    By chance alone those rows would often lack an arm, and so get a score of 0 or 1.
+    """
+    positions = np.array(
+        [part.marker for part in covariates(cohort.encoding) if part.marker is not None], dtype=int
+    )
+    markers = cohort.x[:, positions]
+    shared = markers.T @ markers
+    counts, needed = np.diag(shared), _LEAST_EXPECTED * len(cohort) / cohort.arm_sizes.min()
+    kept: list[int] = []
+    for j in np.argsort(-counts, kind="stable"):
+        if (counts[j] + counts[kept] - 2 * shared[j, kept]).min(initial=counts[j]) >= needed:
+            kept.append(j)
+    if len(kept) == len(positions):
+        return cohort.x
+    x = cohort.x.copy()
+    x[:, np.delete(positions, kept)] = 0
+    return x
 
 
 def _completely_separated(cause: str) -> InputError:

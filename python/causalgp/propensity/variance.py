@@ -31,14 +31,23 @@ def effective_sizes(cohort: Cohort, weights: np.ndarray) -> np.ndarray:
     return np.bincount(cohort.arm, weights) ** 2 / np.bincount(cohort.arm, weights**2)
 
 
+def _is_textbook(cohort: Cohort) -> bool:
+    """Two arms of complete, equally weighted rows, whose errors users check against R's large-sample ones."""
+    return len(cohort.levels) == 2 and not is_survey(cohort) and not cohort.encoding.missing_counts
+
+
 def degrees_of_freedom(cohort: Cohort, weights: np.ndarray) -> np.ndarray:
     """(K, K): of each difference between two arms' weighted means, and on the diagonal of each mean.
 
     They are Satterthwaite's for the sandwich, as Bell and McCaffrey (2002) proposed, had the clusters' means
-    all one variance. Independent rows count as clusters of one, unless every arm has many.
+    all one variance. Independent rows count as clusters of one, but for a textbook cohort with many.
     """
     arms = len(cohort.levels)
-    if cohort.clusters is None and effective_sizes(cohort, weights).min() >= _MANY_ROWS:
+    if (
+        cohort.clusters is None
+        and _is_textbook(cohort)
+        and effective_sizes(cohort, weights).min() >= _MANY_ROWS
+    ):
         return np.full((arms, arms), np.inf)
     shares = by_arm(cohort, arm_shares(cohort, weights))
     if cohort.clusters is not None:
@@ -61,14 +70,14 @@ def degrees_of_freedom(cohort: Cohort, weights: np.ndarray) -> np.ndarray:
 
 
 def leverage_factors(cohort: Cohort, design: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
-    """What each row's influence is multiplied by, in a survey or where few clusters were treated whole.
+    """What each row's influence is multiplied by. A unit is a row, or a cluster that was treated whole.
 
-    A regression on `design` fits part of each such unit's own level, and the sandwich would miss that part.
+    A regression on `design` fits part of each unit's own level, and the sandwich would miss that part.
     With h the leverage of the unit's mean row in its arm, the factor is HC3's 1 / (1 − h) for a row. For a
     cluster it is HC2's square root of that, since Student's interval does the rest.
     """
     few_clusters = cohort.clusters is not None and cohort.clusters.max() + 1 < _MANY_CLUSTERS
-    if design is None or not (is_survey(cohort) or few_clusters):
+    if design is None or (_is_textbook(cohort) and not few_clusters):
         return np.ones(len(cohort))
     units = np.arange(len(cohort)) if cohort.clusters is None else cohort.clusters
     totals = np.bincount(units, weights)

@@ -218,3 +218,15 @@ def test_a_classifier_gets_the_sampling_weights_or_is_refused(confounded):
     assert propensity_score(data.t, score_model=make_pipeline(LogisticRegression()), **options).mean() > 0.6
     with pytest.raises(cg.InputError, match="takes no sample_weight"):
         propensity_score(data.t, score_model=KNeighborsClassifier(), **options)
+
+
+def test_a_few_gaps_that_fall_in_one_arm_by_chance_stop_nothing(confounded):
+    data = confounded()
+    data.x.loc[:99, ["a", "b"]] = np.nan
+    data.x.loc[np.flatnonzero(data.t)[-2:], "a"] = np.nan
+    data.x.loc[np.flatnonzero(~data.t)[-3:], "c"] = np.nan
+    model = cg.IPTW().fit(data.y, data.t, X=data.x)
+    assert model.kept_.all() and model.average_effect().value == pytest.approx(1, abs=0.4)
+    data.x.loc[np.flatnonzero(~data.t)[-60:], "c"] = np.nan
+    with pytest.raises(cg.InputError, match="all 60 rows with 'c' missing are controls"):
+        model.fit(data.y, data.t, X=data.x)

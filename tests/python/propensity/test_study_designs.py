@@ -165,7 +165,8 @@ def test_the_multinomial_score_and_means_equal_statsmodels(three_arms):
 
 @pytest.mark.parametrize("kind", [cg.IPTW, cg.AIPW])
 @pytest.mark.parametrize("estimand", ["ate", "atc"])
-def test_multinomial_errors_are_the_sum_of_squared_influences(three_arms, kind, estimand):
+def test_multinomial_errors_are_the_sum_of_squared_influences(three_arms, kind, estimand, monkeypatch):
+    monkeypatch.setattr("causalgp.propensity.variance._MOST_LEVERAGE", 0)
     y, t, x, _ = (values[:70] for values in three_arms)
 
     def ask(**weights):
