@@ -1,9 +1,7 @@
-"""Race the learned update rule against L-BFGS and Adam on problems that it was not trained on.
-
-Usage: python benchmarks/update_rule.py [--plot docs/update-rule.svg]. It counts evaluations, not seconds.
-"""
+"""Races the optimisers to one value, on problems that the learned rule was not trained on."""
 
 import argparse
+import time
 import warnings
 from functools import partial
 from itertools import islice
@@ -12,6 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from pages import ROOT, Table, write_block
+from threadpoolctl import threadpool_limits
 
 import causalgp as cg
 from causalgp import datasets
@@ -21,7 +21,6 @@ from causalgp.neural.optimizers import adam_iterates, rule_iterates
 
 EVALUATIONS = 40
 SIMULATED = 54
-ADAM_RATES = (0.03, 0.1, 0.2, 0.3, 0.5, 1.0)
 KINDS = ("risk", "evidence")
 
 
@@ -40,69 +39,78 @@ def problems():
 
 
 def follow(iterates, objective):
-    return [value for _, value in islice(iterates(objective), EVALUATIONS)]
+    """The best value after each evaluation, and the seconds until then."""
+    start = time.process_time()
+    steps = islice(iterates(objective), EVALUATIONS)
+    return np.array([(value, time.process_time() - start) for _, value in steps]).T
 
 
 def lbfgs(objective, precondition):
+    """As `follow`. The core gives no times, so its evaluations share the total equally."""
+    start = time.process_time()
     values = np.minimum.accumulate(objective.minimize(EVALUATIONS, precondition=precondition)[1])
-    return np.pad(values, (0, EVALUATIONS - len(values)), mode="edge")
+    seconds = (time.process_time() - start) * np.arange(1, len(values) + 1) / len(values)
+    return np.pad([values, seconds], ((0, 0), (0, EVALUATIONS - len(values))), mode="edge")
 
 
 def race():
-    """Each optimiser's best value so far, (problems, evaluations)."""
+    """For each optimiser, its best values and its seconds, each (problems, evaluations)."""
     runners = {
         "Learned rule": partial(follow, partial(rule_iterates, UpdateRule.pretrained())),
-        "Untrained rule": partial(follow, partial(rule_iterates, UpdateRule())),
-        "L-BFGS": partial(lbfgs, precondition=False),
-        "Preconditioned L-BFGS": partial(lbfgs, precondition=True),
+        "The same, untrained": partial(follow, partial(rule_iterates, UpdateRule())),
+        "L-BFGS, preconditioned as in `fit`": partial(lbfgs, precondition=True),
+        "L-BFGS, plain": partial(lbfgs, precondition=False),
+        "Adam": partial(follow, adam_iterates),
     }
-    adams = {f"Adam, rate {r}": partial(follow, partial(adam_iterates, learning_rate=r)) for r in ADAM_RATES}
-    runners |= adams
-    values = np.array([[run(objective) for run in runners.values()] for objective in problems()])
-    curves = dict(zip(runners, values.swapaxes(0, 1), strict=True))
-    # The best single rate has the lowest mean rank. The other baseline picks a rate for each problem.
-    ranks = pd.DataFrame({name: curves[name][:, -1] for name in adams}).rank(axis=1).mean()
-    kept = {name: curve for name, curve in curves.items() if name not in adams or name == ranks.idxmin()}
-    return kept | {"Adam, best rate per problem": np.min([curves[name] for name in adams], axis=0)}
+    runs = np.array([[run(objective) for run in runners.values()] for objective in problems()])
+    return dict(zip(runners, runs.transpose(1, 2, 0, 3), strict=True))
 
 
-def evaluations_to_reach(curve, baseline):
-    """The median over problems, where never counts as infinity, and the share that get there."""
-    reached = curve <= baseline[:, -1:]
-    median = np.median(np.where(reached[:, -1], reached.argmax(1) + 1, np.inf))
-    return f"{median if np.isfinite(median) else f'>{EVALUATIONS}'} ({reached[:, -1].mean():.0%})"
+def standings(runs):
+    goal, adam_seconds = (part[:, -1] for part in runs["Adam"])
+    rows = []
+    for name, (values, seconds) in runs.items():
+        reached = values <= goal[:, None]
+        taken = np.where(reached, seconds, np.inf).min(axis=1)
+        ratio = np.median(taken / adam_seconds)
+        rows.append(
+            {
+                "Optimiser": name,
+                "There within 20": f"{reached[:, 19].mean():.0%}",
+                "Within 40": f"{reached[:, -1].mean():.0%}",
+                "Median time, over Adam's 40": f"{ratio:.2f}" if np.isfinite(ratio) else "never",
+                "Ends over 1 nat above": f"{np.mean(values[:, -1] > goal + 1):.0%}",
+                "Ends over 1 nat below": f"{np.mean(values[:, -1] < goal - 1):.0%}",
+            }
+        )
+    return Table(pd.DataFrame(rows[:-1]))
 
 
-def plot(curves, path):
-    lowest = np.min([curve[:, -1:] for curve in curves.values()], axis=0)
+def plot(runs, path):
+    lowest = np.min([values[:, -1:] for values, _ in runs.values()], axis=0)
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
-    for name, curve in curves.items():
-        gaps = np.median(curve - lowest, axis=0)
-        axes.plot(np.arange(1, EVALUATIONS + 1), gaps, label=name, linewidth=3 if "Learned" in name else 1.3)
+    for name, (values, _) in runs.items():
+        gaps, width = np.median(values - lowest, axis=0), 3 if "Learned" in name else 1.3
+        axes.plot(np.arange(1, EVALUATIONS + 1), gaps, label=name.replace("`", ""), linewidth=width)
     axes.set_yscale("symlog", linthresh=0.1)
     axes.set(xlabel="Evaluations", ylabel="Median excess over the lowest value found", ylim=0, xlim=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    with rc_context({"svg.hashsalt": "causalgp"}):
+    with rc_context({"svg.hashsalt": "causalgp", "svg.fonttype": "none"}):
         figure.savefig(path, metadata={"Date": None})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plot", metavar="FILE", help="write the curves to this SVG file")
-    args = parser.parse_args()
-    warnings.simplefilter("ignore", cg.CausalWarning)
-    curves = race()
-    table = pd.DataFrame(
-        {
-            name: {other: evaluations_to_reach(curves[name], curve) for other, curve in curves.items()}
-            for name in ("Learned rule", "Untrained rule")
-        }
-    )
-    print(f"Median evaluations to reach what each row reaches in {EVALUATIONS} (share that do)\n{table}")
-    if args.plot:
-        plot(curves, args.plot)
+    parser.add_argument("--write", action="store_true", help="replace the table and the plot in the docs")
+    write = parser.parse_args().write
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=cg.CausalWarning):
+        runs = race()
+    print(table := standings(runs))
+    if write:
+        write_block("neural.md", "race", str(table))
+        plot(runs, ROOT / "docs/update-rule.svg")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from causalgp.neural.search import Search
 from causalgp.neural.threads import one_thread
 
 _BATCH = 6
-_UNROLL_LENGTHS = (16, 26)
-_RESOLUTION = 0.05  # Gaps to the minimum that are smaller than this hardly count.
+_UNROLL_LENGTHS = (16, 32)
+_RESOLUTION = 0.01  # Gaps to the minimum that are smaller than this hardly count.
 _CREDIT = 0.85  # Later steps correct earlier ones, so a step's share in a later value fades at this rate.
 
 
@@ -60,8 +60,7 @@ def train_rule(
 def _unrolled_loss(rule: UpdateRule, search: Search, length: int) -> Tensor:
     """A stand-in for the mean over steps of log(value − lowest value + resolution), with its gradient.
 
-    Later steps weigh more, since haste in the first ones leads to poor valleys. The objectives' gradients
-    enter as constants, so no second derivative is needed.
+    The objectives' gradients enter as constants, so no second derivative is needed.
     """
     state, moved = None, torch.zeros_like(search.theta)
     values, slopes, lowest = [], [], []
@@ -73,5 +72,4 @@ def _unrolled_loss(rule: UpdateRule, search: Search, length: int) -> Tensor:
         slopes.append((gradient * (moved + step)).sum(1, keepdim=True))
         moved = torch.where(search.rejections == 0, _CREDIT * (moved + step), moved)
     still_to_gain = lowest[-6] - lowest[-1]  # Guessed to equal what the last five steps gained.
-    gaps = torch.cat(values, 1) - lowest[-1] + still_to_gain + _RESOLUTION
-    return (torch.linspace(0, 2, length) * torch.cat(slopes, 1) / gaps).mean()
+    return (torch.cat(slopes, 1) / (torch.cat(values, 1) - lowest[-1] + still_to_gain + _RESOLUTION)).mean()
