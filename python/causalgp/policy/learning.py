@@ -32,6 +32,9 @@ FOLDS = 5
 # treat people differently at all is a claim about them; one more question only refines it.
 _LEVEL_TO_SPLIT = 0.05
 _LEVEL_TO_DEEPEN = 0.16  # One standard error.
+# A tree that moves only a few rows passes that test by chance, so the model must also expect this share of
+# its gain to be new.
+_LEAST_NEW_GAIN = 0.02
 
 
 def learn_policy(
@@ -78,27 +81,34 @@ def learn_policy(
 
     best = trees[0][0].action
     earned = np.column_stack([scores[:, best], np.take_along_axis(scores, assigned, axis=1)])
-    chosen = _earned_depth(trees, earned, scores, cohort)
+    hoped = [whole[np.arange(len(whole)), actions_of(nodes, candidates.values)].sum() for nodes in trees]
+    chosen = _earned_depth(np.subtract(hoped, hoped[0]), earned, scores, cohort)
     tree = PolicyTree(chosen, min_rows, n_jobs)._keep(trees[chosen], candidates, arms)
     gains = tuple(_mean(values - earned[:, 0], cohort) for values in earned.T)
     notes = _unsupported(trees[chosen], candidates, cohort, arms, best)
     return Policy(tree, chosen, arms[best], gains, better, cohort.treatment_name, notes)
 
 
-def _earned_depth(trees: Sequence[list[Node]], earned: np.ndarray, scores: np.ndarray, cohort: Cohort) -> int:
-    """The depth to recommend, given each row's score under each depth's tree and under each arm."""
+def _earned_depth(hoped: np.ndarray, earned: np.ndarray, scores: np.ndarray, cohort: Cohort) -> int:
+    """The depth to recommend, given the gain that the model expects of each depth's tree.
+
+    `earned` (n, depths) and `scores` (n, K) hold each row's held-out score under those trees and under each
+    arm.
+    """
 
     def beats(depth: int, rival: np.ndarray, level: float) -> bool:
         lead = _mean(earned[:, depth] - rival, cohort)
         return lead.value > critical_value(2 * level, lead.degrees_of_freedom) * lead.stderr
 
     chosen = 0
-    for depth in range(1, len(trees)):
+    for depth in range(1, len(hoped)):
+        if hoped[depth] - hoped[chosen] <= _LEAST_NEW_GAIN * hoped[depth]:
+            continue
         if chosen:
             earns = beats(depth, earned[:, chosen], _LEVEL_TO_DEEPEN)
         else:
             earns = all(beats(depth, arm, _LEVEL_TO_SPLIT) for arm in scores.T)
-        chosen = depth if earns and trees[depth] != trees[chosen] else chosen
+        chosen = depth if earns else chosen
     return chosen
 
 
