@@ -11,7 +11,7 @@
 namespace causalgp {
 namespace {
 
-Vector second_less_first() { return Pair(-1, 1); }
+Vector second_less_first() { return Vector::LinSpaced(2, -1, 1); }
 
 // The least and greatest difference of outcomes on the ellipse z standard deviations out. For a function this
 // close to linear these are its quantiles, and they cannot leave the outcomes' range.

@@ -67,7 +67,8 @@ ExactFit::Solved ExactFit::solve(const Member& member, const Data& data) const {
   SiteLoop loop(start_.values(data));
   while (loop.is_running()) {
     const Sites sites = sites_at(*likelihood_, data, 0, loop.position());
-    const Vector log_density = Pair(data.of_arm(0, sites.log_density).sum(), data.of_arm(1, sites.log_density).sum());
+    Vector log_density(data.arms());
+    for (Index arm = 0; arm < data.arms(); ++arm) log_density[arm] = data.of_arm(arm, sites.log_density).sum();
     loop.advance(log_density, [&]() -> SiteLoop::Proposal {
       WorkingProblem problem = working_problem(*likelihood_, data, sites, loop.position(), 0);
       problem.weight = sites.precision.cwiseQuotient(data.by_row(dispersion_));
@@ -96,7 +97,8 @@ Fitted ExactFit::averaged(const std::vector<Solved>& solved) const {
     summary.weights.push_back(member.weight);
     summary.converged = summary.converged && member.tuned.minimum.converged && solved[j].converged;
     summary.jitter = std::max(summary.jitter, solved[j].posterior->jitter());
-    fitted.variances.dispersion += member.weight * member.tuned.scale * member.prior.noise(member.tuned.minimum.theta);
+    const Pair noise = member.prior.noise(member.tuned.minimum.theta);
+    for (Index arm = 0; arm < 2; ++arm) fitted.variances.dispersion[arm] += member.weight * member.tuned.scale * noise[arm];
   }
   if (!likelihood_->is_gaussian()) fitted.variances.dispersion = dispersion_;
   if (members_.size() == 1) summary.history = members_[0].tuned.minimum.history;

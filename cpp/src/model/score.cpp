@@ -15,8 +15,10 @@
 namespace causalgp {
 namespace {
 
-// An arm is absent where its odds are this many times less than in the cohort.
+// An arm is absent where its odds are this many times less than in the cohort. A small cohort cannot show that,
+// so it is also absent where it is merely scarce but has no row with so low a score.
 constexpr double kAbsentOddsRatio = 50;
+constexpr double kScarceOddsRatio = 12;
 
 // The rows of the first arm and of another, interleaved, with the arm as their outcome.
 Data contrast_of(const Data& data, Index arm) {
@@ -133,9 +135,8 @@ FittedScore fit_score(const Data& data, const std::vector<Index>& arm_rows) {
   score.widths = kHeight * (used.rowwise() - score.centres.transpose()).array().square().colwise().mean().sqrt().max(kLeastSd);
   score.floors.resize(arms);
   for (Index arm = 0; arm < arms; ++arm) {
-    // Also below the least score of the arm's own rows, with room for a score that only wavers.
     const double typical = logit(score.shares[arm]);
-    const double least = std::min(data.of_arm(arm, log_odds).col(arm).minCoeff() - 1e-6, typical - 1);
+    const double least = std::min(data.of_arm(arm, log_odds).col(arm).minCoeff() - 1e-6, typical - std::log(kScarceOddsRatio));
     score.floors[arm] = std::max(typical - std::log(kAbsentOddsRatio), least);
   }
   fitted.columns = score.columns_of(log_odds);

@@ -20,7 +20,7 @@ inline const double kMissableDecay = knob("kMissableDecay", 0.35);  // and falls
 inline const double kFewestMissableRows = knob("kFewestMissableRows", 50);  // from this many on.
 
 // Levels. Centring an arm on its own mean is biased under confounding, so each arm's level stays free.
-inline const double kLevelSd = knob("kLevelSd", 2.5);
+inline const double kLevelSd = knob("kLevelSd", 2.0);
 inline const double kScoreSd = knob("kScoreSd", 1.0);  // × noise. Shrinking the dependence on the score would pass it off as an effect.
 inline const double kAbsenceSd = knob("kAbsenceSd", 0.4);  // × noise: how far an arm may depart, unseen, where it has no rows.
 inline const double kPeriodSd = knob("kPeriodSd", 0.5);  // Of the shared log hazard's waves over the periods.

@@ -17,7 +17,7 @@ Score version1_score(const Vector& coefficients, const Pair& support) {
   std::vector<ScaledTerm> terms(coefficients.size());
   for (Index c = 0; c + 1 < coefficients.size(); ++c) terms[c].term = {{c}};
   const auto basis = std::make_shared<Basis>(std::vector<Source>{{make_kernel("terms", terms_settings(terms))}});
-  return {{{basis, coefficients}}, Pair::Constant(0.5), Pair(-support[1], support[0]), Vector::Zero(1), Vector::Constant(1, 2), 1};
+  return {{{basis, coefficients}}, Vector::Constant(2, 0.5), Vector::LinSpaced(2, -support[1], support[0]), Vector::Zero(1), Vector::Constant(1, 2), 1};
 }
 
 // Also returns the columns that its kernels saw: those kept, and then the score's.

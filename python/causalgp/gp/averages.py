@@ -27,7 +27,12 @@ class Averages(Individuals):
     _gap_draws: tuple[np.ndarray, np.ndarray] | None = None
 
     def average_effect(
-        self, estimand: str = "ate", subset: Any = None, *, scale: str = "difference", target: str = "population"
+        self,
+        estimand: str = "ate",
+        subset: Any = None,
+        *,
+        scale: str = "difference",
+        target: str = "population",
     ) -> Estimate:
         """The mean effect over the fitted rows ("ate"), the treated ("att") or the controls ("atc").
 
@@ -63,7 +68,9 @@ class Averages(Individuals):
     def contrast(self, subset_a: Any, subset_b: Any, *, target: str = "population") -> Estimate:
         """The mean effect in one subgroup less that in another. Each is a mask of the fitted rows."""
         cohort = self._fitted_rows()
-        groups = np.column_stack([row_mask(subset_a, cohort, "subset_a"), row_mask(subset_b, cohort, "subset_b")])
+        groups = np.column_stack(
+            [row_mask(subset_a, cohort, "subset_a"), row_mask(subset_b, cohort, "subset_b")]
+        )
         moments, signs = self._group_means(self._asked_of_two, groups, target), np.array([-1, 1, 1, -1])
         return Estimate(
             signs @ moments.mean,
@@ -90,11 +97,20 @@ class Averages(Individuals):
         scores = []
         for rows in self._completed() if cohort is None else completions(cohort, seed_of(self.random_state)):
             unclustered = replace(rows, clusters=None if rows.clusters is None else 0 * rows.clusters)
-            scores.append(self._asked.robust_scores(rows.x, rows.arm, rows.y, roles_of(unclustered), self._threads))
+            scores.append(
+                self._asked.robust_scores(rows.x, rows.arm, rows.y, roles_of(unclustered), self._threads)
+            )
         return np.mean(scores, axis=0)
 
     def survival_curves(
-        self, times: Any, X: Any = None, *, W: Any = None, subset: Any = None, alpha: float = 0.05, clusters: Any = None
+        self,
+        times: Any,
+        X: Any = None,
+        *,
+        W: Any = None,
+        subset: Any = None,
+        alpha: float = 0.05,
+        clusters: Any = None,
     ) -> pd.DataFrame:
         """Each arm's curve with a pointwise band, in the columns time, arm, survival, lower and upper.
 
@@ -107,9 +123,14 @@ class Averages(Individuals):
             mask = np.ones(len(cohort), dtype=bool) if subset is None else row_mask(subset, cohort)
             views = [self._view(horizon_=time, measure_="survival") for time in distinct]
             answers = [self._group_means(view._asked, mask[:, None], "population") for view in views]
-            survival = np.minimum.accumulate([answer.mean for answer in answers])  # A correction can make it rise.
+            survival = np.minimum.accumulate(
+                [answer.mean for answer in answers]
+            )  # A correction can make it rise.
             half = z * np.sqrt([np.diag(answer.covariance).clip(0) for answer in answers])
-            bands, labels = np.stack([survival, *_log_log_band(survival, half)], axis=1)[:, :, None], pd.RangeIndex(1)
+            bands, labels = (
+                np.stack([survival, *_log_log_band(survival, half)], axis=1)[:, :, None],
+                pd.RangeIndex(1),
+            )
         elif subset is not None:
             raise InputError("Curves are for the rows of X or for a subset of the fitted rows, not both")
         else:
@@ -132,7 +153,9 @@ class Averages(Individuals):
     def _answer_notes(self) -> tuple[str, ...]:
         if self.horizon_ is None:
             return self.notes_
-        subject = "the probability of surviving past" if self.measure_ == "survival" else "the mean time up to"
+        subject = (
+            "the probability of surviving past" if self.measure_ == "survival" else "the mean time up to"
+        )
         return (f"The outcome is {subject} {self.horizon_:g}.", *self.notes_)
 
     def _completed(self) -> Iterator[Cohort]:

@@ -81,8 +81,16 @@ class CMGP(Averages):
         self.random_state = random_state
 
     def fit(
-        self, Y: Any, T: Any, *, X: Any = None, W: Any = None, event: Any = None, exposure: Any = None,
-        clusters: Any = None, sample_weight: Any = None,
+        self,
+        Y: Any,
+        T: Any,
+        *,
+        X: Any = None,
+        W: Any = None,
+        event: Any = None,
+        exposure: Any = None,
+        clusters: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Fit outcomes Y and treatments T, adjusting for X and W.
 
@@ -94,8 +102,17 @@ class CMGP(Averages):
         return self._fit_cohort(cohort, self.outcome)._name_absences()
 
     def fit_partitions(
-        self, data: Any, outcome: str, treatment: str, *, X: Any = None, W: Any = None, event: str | None = None,
-        exposure: str | None = None, clusters: str | None = None, sample_weight: str | None = None,
+        self,
+        data: Any,
+        outcome: str,
+        treatment: str,
+        *,
+        X: Any = None,
+        W: Any = None,
+        event: str | None = None,
+        exposure: str | None = None,
+        clusters: str | None = None,
+        sample_weight: str | None = None,
     ) -> Self:
         """Fit a Dask data frame, or a Parquet file or folder, that need not fit in memory.
 
@@ -118,7 +135,13 @@ class CMGP(Averages):
         return fresh._view(horizon_=self.horizon_, measure_=self.measure_, _pair=pair)
 
     def policy(
-        self, columns: Any = None, depth: int = 2, cost: Any = 0, better: str = "higher", *, min_rows: int = 20
+        self,
+        columns: Any = None,
+        depth: int = 2,
+        cost: Any = 0,
+        better: str = "higher",
+        *,
+        min_rows: int = 20,
     ) -> Policy:
         """A short rule for who should get which arm, with its held-out gain. It is kept as `policy_`."""
         self._fitted_rows()
@@ -137,7 +160,9 @@ class CMGP(Averages):
         changes = []
         for rows in completions(cohort, options.seed):
             if models:
-                models.append(models[0].reconditioned(rows.x, rows.arm, rows.y, settings.roles_of(rows), self._threads))
+                models.append(
+                    models[0].reconditioned(rows.x, rows.arm, rows.y, settings.roles_of(rows), self._threads)
+                )
             else:
                 models.append(self._fit_core(rows, options))
             if rows is not cohort:
@@ -166,15 +191,21 @@ class CMGP(Averages):
     def _fit_core(self, cohort: Cohort, options: _core.Options) -> _core.Model:
         options.arms, roles = len(cohort.levels), settings.roles_of(cohort)
         with settings.progress_reporter(self.progress) as report:
-            return _core.Model.fit(cohort.x, cohort.arm, cohort.y, options, roles, self._optimizer(), self._threads, report)
+            return _core.Model.fit(
+                cohort.x, cohort.arm, cohort.y, options, roles, self._optimizer(), self._threads, report
+            )
 
-    def _optimizer(self) -> Callable[[_core.Objective, np.ndarray], tuple[np.ndarray, list[float], bool]] | None:
+    def _optimizer(
+        self,
+    ) -> Callable[[_core.Objective, np.ndarray], tuple[np.ndarray, list[float], bool]] | None:
         if isinstance(self.optimizer, str):
             check_choice("optimizer", self.optimizer, ("lbfgs", "rnn", "adam"))
             if self.optimizer == "lbfgs":
                 return None
         minimize = import_module("causalgp.neural.optimizers").minimize
-        budget = self.max_evaluations or (_ADAM_EVALUATIONS if self.optimizer == "adam" else _RULE_EVALUATIONS)
+        budget = self.max_evaluations or (
+            _ADAM_EVALUATIONS if self.optimizer == "adam" else _RULE_EVALUATIONS
+        )
 
         def run(core: _core.Objective, start: np.ndarray) -> tuple[np.ndarray, list[float], bool]:
             theta, values, converged = minimize(self.optimizer, LentObjective(core, start), budget)
@@ -184,7 +215,9 @@ class CMGP(Averages):
 
     def _keep(self, cohort: Cohort, model: _core.Model, notes: tuple[str, ...] = ()) -> None:
         summary, censored = model.summary, cohort.event is not None
-        self.horizon_, self.measure_ = (default_horizon(cohort), "restricted_mean") if censored else (None, None)
+        self.horizon_, self.measure_ = (
+            (default_horizon(cohort), "restricted_mean") if censored else (None, None)
+        )
         self.cohort_, self.model_, self.notes_ = cohort, model, cohort.notes + notes
         self.policy_ = self._pair = self._gap_draws = None
         self.inference_ = "exact" if model.is_exact else "approximate"
@@ -196,6 +229,8 @@ class CMGP(Averages):
         cohort = self.cohort_
         absent = self.model_.absent_arms(cohort.x, self._threads) > 0
         if cause := absence_causes(cohort, absent) or single_causes(cohort).cause:
-            self.notes_ += (f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",)
+            self.notes_ += (
+                f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",
+            )
             warn(self.notes_[-1])
         return self

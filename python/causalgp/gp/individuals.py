@@ -32,7 +32,14 @@ class Individuals(View):
         return self._effects(self.potential_outcomes(X, W=W, clusters=clusters), T0, T1)
 
     def effect_interval(
-        self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None, alpha: float = 0.05, clusters: Any = None
+        self,
+        X: Any = None,
+        *,
+        W: Any = None,
+        T0: Any = None,
+        T1: Any = None,
+        alpha: float = 0.05,
+        clusters: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (lower, upper) bounds of each row's 1 − alpha interval."""
         return View.effect_interval(self._in(clusters, X, W), X, W=W, T0=T0, T1=T1, alpha=alpha)

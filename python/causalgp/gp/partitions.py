@@ -17,7 +17,10 @@ SAMPLE_ROWS = _core.PILOT_ROWS
 
 
 def fit_partitions(
-    data: PartitionedCohort, options: _core.Options, fit: Callable[[Cohort, _core.Options], _core.Model], threads: int
+    data: PartitionedCohort,
+    options: _core.Options,
+    fit: Callable[[Cohort, _core.Options], _core.Model],
+    threads: int,
 ) -> tuple[Cohort, _core.Model, tuple[str, ...]]:
     """The rows to keep, the model of all the rows, and notes."""
     pilot, kept = _samples(data)
