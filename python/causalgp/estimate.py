@@ -58,6 +58,16 @@ def normal_bounds(
     return lower, upper
 
 
+def log_log_band(survival: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bounds of a survival curve. `half` is the half-width on its own scale, which serves at 0 and 1."""
+    inside = (survival > 0) & (survival < 1)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        power = np.exp(-half / (survival * np.log(survival)))
+        lower, upper = survival**power, survival ** (1 / power)
+    plain = (survival - half).clip(0), (survival + half).clip(0, 1)
+    return np.where(inside, lower, plain[0]), np.where(inside, upper, plain[1])
+
+
 @saved("Estimate")
 @dataclass(frozen=True, repr=False)
 class Estimate:

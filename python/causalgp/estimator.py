@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -42,10 +42,13 @@ class Estimator(BaseEstimator):
     average_effect: Callable[..., Estimate]
     compare: Callable[..., Any]
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted estimator, training rows included, for `causalgp.load`. The write is atomic."""
+    def save(self, path: str | PathLike[str], *, rows: bool = True) -> None:
+        """Write the fitted estimator for `causalgp.load`. The write is atomic.
+
+        The file holds the training rows. A CMGP can leave them out, with rows=False.
+        """
         self._fitted_cohort()
-        save(self, path)
+        save(self if rows else self._without_rows(), path)
 
     def summary(self) -> Summary:
         """The data, and the average effect of each arm against the control with its notes, as text."""
@@ -61,6 +64,11 @@ class Estimator(BaseEstimator):
             lines.append(f"{arm} against {control}: {repr(estimate).splitlines()[0]}")
             notes += estimate.notes
         return [*lines, *dict.fromkeys(notes)]
+
+    def _without_rows(self) -> Self:
+        raise InputError(
+            f"{type(self).__name__} answers from its fitted rows, so it cannot be saved without them; CMGP can"
+        )
 
     @property
     def _arms(self) -> tuple[Label, ...]:

@@ -55,6 +55,8 @@ class GapModel:
         usable[markers] = False
         inverse = np.divide(1, scale, out=np.zeros(width), where=usable)
         correlation = (covariance * np.outer(inverse, inverse)).clip(-1, 1)
+        # Correlations that chance could give would overfit wide data, and with few rows would retrace them.
+        correlation[correlation**2 * len(x) < 2 * np.log(width + 1)] = 0
         np.fill_diagonal(correlation, 1)
         variances, directions = np.linalg.eigh(correlation)
         precision = directions / variances.clip(_LEAST_EIGENVALUE) @ directions.T

@@ -1,6 +1,6 @@
 """Doubly robust answers about groups of the fitted rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,13 @@ import pandas as pd
 
 from causalgp import _core
 from causalgp.errors import InputError
-from causalgp.estimate import TARGETS, Estimate, check_choice, critical_value
-from causalgp.gaps import Pooled, completions, pool
+from causalgp.estimate import TARGETS, Estimate, check_choice, critical_value, log_log_band
+from causalgp.gaps import Draws, Pooled, completions, pool
 from causalgp.gp.individuals import Individuals
 from causalgp.gp.settings import roles_of
-from causalgp.inputs import Cohort, row_mask
+from causalgp.inputs import Cohort, check_horizon, row_mask
+from causalgp.inputs.horizon import read_times
 from causalgp.options import seed_of
-from causalgp.propensity.weighted import _log_log_band
 
 _AMONG = {"ate": -1, "atc": 0, "att": 1}
 
@@ -23,8 +23,7 @@ _AMONG = {"ate": -1, "atc": 0, "att": 1}
 class Averages(Individuals):
     """An average is the mean of the rows' expected outcomes, plus a weighted mean of their residuals."""
 
-    # Where the fit's completions differ from the cohort's flattened x, and each one's values there.
-    _gap_draws: tuple[np.ndarray, np.ndarray] | None = None
+    _gap_draws: Draws | None = None  # The completions that the model was conditioned on.
 
     def average_effect(
         self,
@@ -45,7 +44,7 @@ class Averages(Individuals):
         everyone = np.ones(len(cohort), dtype=bool)
         rows = everyone if subset is None else row_mask(subset, cohort)
         in_arm = [cohort.arm == position for position in self._positions]
-        # A subset that is one arm asks for the effect among its rows, for which the other arm's must be weighed.
+        # A subset that is one arm asks for the effect among its rows, which needs the other arm's too.
         for arm, members in enumerate(in_arm):
             if among in (-1, arm) and np.array_equal(rows, members):
                 rows, among = everyone, arm
@@ -116,21 +115,19 @@ class Averages(Individuals):
 
         They are for the cohort or a `subset` of it; or, given X, for each `row` of that.
         """
-        z, asked = critical_value(alpha), self._times(times)
+        z, asked = critical_value(alpha), read_times(times)
+        check_horizon(self._fitted_cohort(), asked.max() or self.horizon_)
         distinct, place = np.unique(asked, return_inverse=True)
         if X is None and W is None:
             cohort = self._fitted_rows()
             mask = np.ones(len(cohort), dtype=bool) if subset is None else row_mask(subset, cohort)
             views = [self._view(horizon_=time, measure_="survival") for time in distinct]
             answers = [self._group_means(view._asked, mask[:, None], "population") for view in views]
-            survival = np.minimum.accumulate(
-                [answer.mean for answer in answers]
-            )  # A correction can make it rise.
+            # The correction for residuals could make a curve rise.
+            survival = np.minimum.accumulate([answer.mean for answer in answers])
             half = z * np.sqrt([np.diag(answer.covariance).clip(0) for answer in answers])
-            bands, labels = (
-                np.stack([survival, *_log_log_band(survival, half)], axis=1)[:, :, None],
-                pd.RangeIndex(1),
-            )
+            bands = np.stack([survival, *log_log_band(survival, half)], axis=1)[:, :, None]
+            labels = pd.RangeIndex(1)
         elif subset is not None:
             raise InputError("Curves are for the rows of X or for a subset of the fitted rows, not both")
         else:
@@ -158,16 +155,9 @@ class Averages(Individuals):
         )
         return (f"The outcome is {subject} {self.horizon_:g}.", *self.notes_)
 
-    def _completed(self) -> Iterator[Cohort]:
+    def _completed(self) -> Iterable[Cohort]:
         cohort = self._fitted_rows()
-        if self._gap_draws is None:
-            yield cohort
-            return
-        places, draws = self._gap_draws
-        for values in draws:
-            x = cohort.x.copy()
-            x.flat[places] = values
-            yield replace(cohort, x=x)
+        return [cohort] if self._gap_draws is None else self._gap_draws.completions(cohort)
 
     def _group_means(self, core: _core.Model, masks: np.ndarray, target: str, among: int = -1) -> Pooled:
         check_choice("target", target, TARGETS)

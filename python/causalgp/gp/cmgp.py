@@ -1,6 +1,7 @@
 """The estimator."""
 
 from collections.abc import Callable
+from copy import copy
 from importlib import import_module
 from typing import Any, Self
 
@@ -10,13 +11,13 @@ import pandas as pd
 from causalgp import _core
 from causalgp.errors import InputError, warn
 from causalgp.estimate import check_choice
-from causalgp.gaps import completions
-from causalgp.gp import settings
+from causalgp.gaps import Draws, GapModel, completions
+from causalgp.gp import partitions, settings
 from causalgp.gp.averages import Averages
 from causalgp.gp.objective import LentObjective
-from causalgp.gp.partitions import fit_partitions
 from causalgp.inputs import Cohort, default_horizon
 from causalgp.inputs.partitioned import PartitionedCohort
+from causalgp.inputs.sharing import without_rows
 from causalgp.options import seed_of, whole_number
 from causalgp.policy import Policy, learn_policy, linear_projection
 from causalgp.schema import saved
@@ -52,6 +53,7 @@ class CMGP(Averages):
     history_: np.ndarray
     converged_: bool
     jitter_: float
+    _shared_gap_model: GapModel | None = None  # Stands in for the rows, in a file without them.
 
     def __init__(
         self,
@@ -122,10 +124,11 @@ class CMGP(Averages):
             raise InputError("inference='exact' needs all the rows in memory; use fit, or inference='auto'")
         roles = {"event": event, "exposure": exposure, "clusters": clusters, "sample_weight": sample_weight}
         parts = PartitionedCohort(data, outcome, treatment, X, W, self.treated, self.control, **roles)
-        if len(parts) <= _core.PILOT_ROWS:
+        if len(parts) <= partitions.SAMPLE_ROWS:
             self._fit_cohort(parts.take([np.arange(size) for size in parts.arm_sizes]), self.outcome)
         else:
-            self._keep(*fit_partitions(parts, self._options(self.outcome), self._fit_core, self._threads))
+            self._keep(*partitions.fit(parts, self._options(self.outcome), self._fit_core, self._threads))
+            self.clusters_ = parts.cluster_levels
         return self._name_absences()
 
     def refit(self, cohort: Cohort) -> Self:
@@ -156,24 +159,25 @@ class CMGP(Averages):
     def _fit_cohort(self, cohort: Cohort, outcome: str) -> Self:
         """With gaps, one completion chooses the prior, and the posterior is the mixture over all of them."""
         options = self._options(outcome)
-        models: list[_core.Model] = []
-        changes = []
-        for rows in completions(cohort, options.seed):
-            if models:
-                models.append(
-                    models[0].reconditioned(rows.x, rows.arm, rows.y, settings.roles_of(rows), self._threads)
-                )
-            else:
-                models.append(self._fit_core(rows, options))
-            if rows is not cohort:
-                changed = np.flatnonzero(rows.x != cohort.x)
-                changes.append(pd.Series(rows.x.flat[changed], changed))
-        self._keep(cohort, _core.Model.pooled(models) if len(models) > 1 else models[0])
-        if changes:
-            draws = pd.concat(changes, axis=1)
-            places, values = draws.index.to_numpy(np.int64), draws.to_numpy().T
-            self._gap_draws = places, np.where(np.isnan(values), cohort.x.flat[places], values)
+        draws = Draws.of(cohort, completions(cohort, options.seed))
+        completed, roles = draws.completions(cohort), settings.roles_of(cohort)
+        model = self._fit_core(next(completed), options)
+        others = [model.reconditioned(rows.x, rows.arm, rows.y, roles, self._threads) for rows in completed]
+        self._keep(cohort, _core.Model.pooled([model, *others]) if others else model, draws)
         return self
+
+    def _without_rows(self) -> Self:
+        cohort, shared = self._fitted_cohort(), copy(self)
+        if not cohort.draws_gaps:  # Only a fit from a version-1 file does not.
+            raise InputError("A model fitted by causalgp 0.1 is built on its rows; fit it again to share it")
+        shared.model_ = self.model_.shareable()
+        shared._shared_gap_model = self._gap_model()
+        shared.cohort_ = without_rows(cohort, self.horizon_)
+        shared.clusters_ = shared._gap_draws = None
+        return shared
+
+    def _gap_model(self) -> GapModel:
+        return self._shared_gap_model or super()._gap_model()
 
     def _options(self, outcome: str) -> _core.Options:
         check_choice("outcome", outcome, _OUTCOMES)
@@ -213,13 +217,14 @@ class CMGP(Averages):
 
         return run
 
-    def _keep(self, cohort: Cohort, model: _core.Model, notes: tuple[str, ...] = ()) -> None:
+    def _keep(self, cohort: Cohort, model: _core.Model, draws: Draws, notes: tuple[str, ...] = ()) -> None:
         summary, censored = model.summary, cohort.event is not None
         self.horizon_, self.measure_ = (
             (default_horizon(cohort), "restricted_mean") if censored else (None, None)
         )
         self.cohort_, self.model_, self.notes_ = cohort, model, cohort.notes + notes
-        self.policy_ = self._pair = self._gap_draws = None
+        self.clusters_, self._gap_draws = cohort.cluster_levels, draws
+        self.policy_ = self._pair = self._shared_gap_model = None
         self.inference_ = "exact" if model.is_exact else "approximate"
         self.structures_ = dict(zip(summary.structures, summary.weights, strict=True))
         self.history_ = np.array(summary.history)

@@ -100,7 +100,7 @@ class Individuals(View):
         return rows.mean(self._asked.probability_best(rows.stacked, better == "higher", self._threads))
 
     def propensity(self, X: Any = None, *, W: Any = None) -> np.ndarray:
-        """(m, K): each row's chance of getting each arm; in a view of a pair, given that it got one of them."""
+        """(m, K): each row's chance of getting each arm; in a view of a pair, given one of the two."""
         rows = self._rows(X, W)
         return rows.mean(self._asked.propensity(rows.stacked, self._threads))
 
@@ -125,9 +125,11 @@ class Individuals(View):
     def _in(self, clusters: Any, X: Any, W: Any) -> Self:
         if clusters is None:
             return self
-        levels = self._fitted_cohort().cluster_levels
-        if levels is None:
-            raise InputError("clusters= names fitted clusters, but this model holds none")
+        self._fitted_cohort()
+        if (levels := self.clusters_) is None:
+            raise InputError(
+                "clusters= names fitted clusters, but this model was fitted or saved without any"
+            )
         if self._averages_over_w(W):
             raise InputError("An answer in a named cluster needs W as well as X")
         rows = self._rows(X, W)
@@ -137,7 +139,8 @@ class Individuals(View):
         codes = levels.get_indexer(labels)
         if len(unknown := labels[(codes < 0) & labels.notna().to_numpy()].unique()):
             raise InputError(
-                f"clusters names {listing(list(unknown))}, which the fit did not see; give None for a new cluster"
+                f"clusters names {listing(list(unknown))}, which the fit did not see; "
+                "give None for a new cluster"
             )
         view = copy(self)
         view._named = np.r_[codes[rows.whole], codes[rows.incomplete].repeat(rows.draws.shape[1])]

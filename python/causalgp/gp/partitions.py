@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from causalgp import _core
 from causalgp.errors import InputError
+from causalgp.gaps import Completer, Draws
 from causalgp.gp.settings import roles_of
 from causalgp.inputs import Cohort
 from causalgp.inputs.labels import MIN_ARM_ROWS, describe
@@ -16,27 +18,43 @@ from causalgp.inputs.partitioned import PartitionedCohort
 SAMPLE_ROWS = _core.PILOT_ROWS
 
 
-def fit_partitions(
+def fit(
     data: PartitionedCohort,
     options: _core.Options,
-    fit: Callable[[Cohort, _core.Options], _core.Model],
+    fit_pilot: Callable[[Cohort, _core.Options], _core.Model],
     threads: int,
-) -> tuple[Cohort, _core.Model, tuple[str, ...]]:
-    """The rows to keep, the model of all the rows, and notes."""
+) -> tuple[Cohort, _core.Model, Draws, tuple[str, ...]]:
+    """The rows to keep, the model of all the rows, the draws of the kept rows' gaps, and notes."""
     pilot, kept = _samples(data)
+    complete = Completer(pilot, options.seed)
     options.total_rows, options.arm_rows = len(data), data.arm_sizes.tolist()
     if data.cluster_levels is not None and pilot.cluster_levels is not None:
         options.total_clusters = len(data.cluster_levels)
         codes = data.cluster_levels.get_indexer(pilot.cluster_levels)[pilot.clusters]
         pilot = replace(pilot, clusters=codes, cluster_levels=data.cluster_levels)
-    model = fit(pilot, options)
-    while model.needs_pass:
-        model = model.updated(data.total(partial(_summarize, model, threads)), threads)
+    draws = Draws.of(kept, complete(kept))
+    # As in memory, the first completion chooses the prior, on which the others are then conditioned.
+    (model,) = _converge(data, complete, {0: fit_pilot(next(complete(pilot)), options)}, threads)
+    if others := _converge(data, complete, dict.fromkeys(range(1, len(draws.values)), model), threads):
+        model = _core.Model.pooled([model, *others])
     note = (
         f"The model was fitted on all {len(data):,} rows. Averages are over a random sample of "
         f"{len(kept):,} of them; intervals for the population allow for that."
     )
-    return kept, model, (note,)
+    return kept, model, draws, (note,)
+
+
+def _converge(
+    data: PartitionedCohort, complete: Completer, models: dict[int, _core.Model], threads: int
+) -> list[_core.Model]:
+    """Each model, conditioned on the completion of its number. One reading serves all that need a pass."""
+    running = models
+    while running:
+        totals = data.total(partial(_summarize, complete, running, threads))
+        pairs = zip(running.items(), totals, strict=True)
+        models = models | {number: model.updated(total, threads) for (number, model), total in pairs}
+        running = {number: model for number, model in models.items() if model.needs_pass}
+    return list(models.values())
 
 
 def _samples(data: PartitionedCohort) -> tuple[Cohort, Cohort]:
@@ -62,5 +80,14 @@ def _samples(data: PartitionedCohort) -> tuple[Cohort, Cohort]:
     return pilot, kept
 
 
-def _summarize(model: _core.Model, threads: int, piece: Cohort) -> np.ndarray:
-    return model.summarize(piece.x, piece.arm, piece.y, roles_of(piece), threads)
+def _summarize(
+    complete: Completer, models: dict[int, _core.Model], threads: int, piece: Cohort
+) -> np.ndarray:
+    """A vector of statistics for each model, as objects, which add one by one."""
+    wanted = enumerate(islice(complete(piece), max(models) + 1))
+    statistics = (
+        models[number].summarize(rows.x, rows.arm, rows.y, roles_of(rows), threads)
+        for number, rows in wanted
+        if number in models
+    )
+    return np.fromiter(statistics, dtype=object)

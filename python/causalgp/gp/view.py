@@ -3,14 +3,15 @@
 from copy import copy
 from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 
 from causalgp import _core
 from causalgp.errors import InputError, listing
 from causalgp.estimate import check_choice
 from causalgp.estimator import IntervalEstimator
 from causalgp.inputs import check_horizon
-from causalgp.inputs.labels import MAX_ARMS, Label, label_key
+from causalgp.inputs.contrast import arm_pair
+from causalgp.inputs.labels import MAX_ARMS, Label
 from causalgp.options import thread_count
 from causalgp.policy import Policy
 
@@ -23,6 +24,7 @@ class View(IntervalEstimator):
 
     model_: _core.Model
     notes_: tuple[str, ...]
+    clusters_: pd.Index | None = None  # The labels of the clusters whose own effects the model holds.
     horizon_: float | None = None
     measure_: str | None = None
     policy_: Policy | None = None
@@ -38,13 +40,7 @@ class View(IntervalEstimator):
 
     def compare(self, a: Any, b: Any) -> Self:
         """A view whose effects are those of the arm `a` against the arm `b`."""
-        levels = self._fitted_cohort().levels
-        keys = [label_key(level) for level in levels]
-        if not (label_key(a) in keys and label_key(b) in keys and label_key(a) != label_key(b)):
-            raise InputError(
-                f"compare needs two of the arms {listing(levels, MAX_ARMS)}; got {a!r} and {b!r}"
-            )
-        return self._view(_pair=(keys.index(label_key(b)), keys.index(label_key(a))))
+        return self._view(_pair=arm_pair(a, b, self._fitted_cohort().levels))
 
     @property
     def arms_(self) -> tuple[Label, ...]:
@@ -53,7 +49,7 @@ class View(IntervalEstimator):
 
     @property
     def outcome_(self) -> str:
-        """ "continuous", "binary", "count", "nonnegative" or "survival"."""
+        """One of "continuous", "binary", "count", "nonnegative" or "survival"."""
         self._fitted_cohort()
         return self.model_.outcome
 
@@ -83,8 +79,8 @@ class View(IntervalEstimator):
     def _asked_of_two(self) -> _core.Model:
         if len(arms := self._arms) > 2:
             raise InputError(
-                f"This is about two arms, but there are {listing(arms, MAX_ARMS)}. Name the pair first, as in "
-                f"compare({arms[1]!r}, {arms[0]!r})"
+                f"This is about two arms, but there are {listing(arms, MAX_ARMS)}. Name the pair first, "
+                f"as in compare({arms[1]!r}, {arms[0]!r})"
             )
         return self._asked
 
@@ -99,11 +95,3 @@ class View(IntervalEstimator):
     @property
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
-
-    def _times(self, times: Any) -> np.ndarray:
-        """The times at which curves are asked for."""
-        asked = np.atleast_1d(times)
-        if asked.ndim > 1 or not len(asked) or asked.dtype.kind not in "iuf" or not (asked >= 0).all():
-            raise InputError("times must be one or more numbers, none of them negative")
-        check_horizon(self._fitted_cohort(), asked.max() or None)
-        return asked.astype(float)

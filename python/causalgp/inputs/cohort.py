@@ -47,6 +47,7 @@ class Cohort:
     cluster_levels: pd.Index | None = None  # Sorted.
     weights: np.ndarray | None = None  # float64 (n,): sampling weights with mean 1. Some may be 0.
     draws_gaps: bool = True  # False in a fit that knew gaps only as means, and must be asked likewise.
+    longest_times: np.ndarray | None = None  # (K,): each arm's follow-up, once the rows are gone.
 
     def __len__(self) -> int:
         return len(self.arm)

@@ -1,4 +1,4 @@
-"""EconML's T0 and T1 arguments, and its order of the arms."""
+"""Which arms are compared: by `compare`, by EconML's T0 and T1, and in its marginal effects."""
 
 from typing import Any
 
@@ -30,6 +30,14 @@ def contrast_arms(T0: Any, T1: Any, levels: tuple[Label, ...], rows: int) -> tup
         )
     start, end = np.broadcast_arrays(start, end)
     return start, end
+
+
+def arm_pair(a: Any, b: Any, levels: tuple[Label, ...]) -> tuple[int, int]:
+    """The positions of the (control, treated) sides, when the arm `a` is compared with the arm `b`."""
+    keys = [label_key(level) for level in levels]
+    if not (label_key(a) in keys and label_key(b) in keys and label_key(a) != label_key(b)):
+        raise InputError(f"compare needs two of the arms {listing(levels, MAX_ARMS)}; got {a!r} and {b!r}")
+    return keys.index(label_key(b)), keys.index(label_key(a))
 
 
 def sorted_arms(levels: tuple[Label, ...]) -> list[Label]:

@@ -19,6 +19,8 @@ def follow_up(cohort: Cohort) -> np.ndarray:
 
     An arm that has died out, with an event last, has nobody left to follow, and counts as the longest.
     """
+    if cohort.longest_times is not None:
+        return cohort.longest_times
     arms = _rows_by_arm(cohort)
     longest = np.array([times.max(initial=0) for times, _ in arms])
     return np.where([_died_out(*arm) for arm in arms], longest.max(), longest)
@@ -45,6 +47,14 @@ def check_horizon(cohort: Cohort, horizon: Any) -> float:
             f"{cohort.levels[longest.argmin()]!r}, whose last time is {longest.min():.10g}"
         )
     return float(horizon)
+
+
+def read_times(times: Any) -> np.ndarray:
+    """The times at which curves are asked for."""
+    asked = np.atleast_1d(times)
+    if asked.ndim > 1 or not len(asked) or asked.dtype.kind not in "iuf" or not (asked >= 0).all():
+        raise InputError("times must be one or more numbers, none of them negative")
+    return asked.astype(float)
 
 
 def _rows_by_arm(cohort: Cohort) -> list[tuple[np.ndarray, np.ndarray]]:

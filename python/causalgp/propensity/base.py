@@ -12,7 +12,8 @@ from causalgp.estimate import SCALES, Estimate, check_choice
 from causalgp.estimator import Estimator
 from causalgp.gaps import completions, pool
 from causalgp.inputs import Cohort, default_horizon, follow_up, make_cohort, row_mask
-from causalgp.inputs.labels import MAX_ARMS, Label, label_key
+from causalgp.inputs.contrast import arm_pair
+from causalgp.inputs.labels import MAX_ARMS, Label
 from causalgp.propensity.checks import Notes, check_support, require_two_arms
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.dominance import check_weights
@@ -113,14 +114,8 @@ class ScoreEstimator(ScoreOptions):
 
     def compare(self, a: Any, b: Any) -> Self:
         """A view of this fit whose effects are those of the arm `a` against the arm `b`."""
-        levels = self._fitted_cohort().levels
-        keys = [label_key(level) for level in levels]
-        if not (label_key(a) in keys and label_key(b) in keys and label_key(a) != label_key(b)):
-            raise InputError(
-                f"compare needs two of the arms {listing(levels, MAX_ARMS)}; got {a!r} and {b!r}"
-            )
         view = copy(self)
-        view._pair = keys.index(label_key(b)), keys.index(label_key(a))
+        view._pair = arm_pair(a, b, self._fitted_cohort().levels)
         return view
 
     def average_effect(

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError
-from causalgp.estimate import HAZARD_RATIO, Estimate, check_choice, critical_value
+from causalgp.estimate import HAZARD_RATIO, Estimate, check_choice, critical_value, log_log_band
 from causalgp.inputs import Cohort, check_horizon
+from causalgp.inputs.horizon import read_times
 from causalgp.propensity.balance_table import cohort_balance
 from causalgp.propensity.base import Moments, ScoreEstimator
 from causalgp.propensity.question import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, Measure
@@ -60,9 +61,7 @@ class WeightingEstimator(ScoreEstimator):
         if X is not None:
             raise InputError(f"{type(self).__name__} has no curve for one row; give a subset, or use CMGP.")
         critical_value(alpha)
-        asked = np.atleast_1d(times)
-        if asked.ndim > 1 or not len(asked) or asked.dtype.kind not in "iuf" or not (asked >= 0).all():
-            raise InputError("times must be one or more numbers, none of them negative.")
+        asked = read_times(times)
         if asked.max() > 0:
             check_horizon(cohort, asked.max())
         distinct, place = np.unique(asked.astype(float), return_inverse=True)
@@ -76,7 +75,7 @@ class WeightingEstimator(ScoreEstimator):
             [critical_value(alpha, each) for each in np.diag(answer.degrees_of_freedom)] for answer in answers
         ]
         columns = dict(
-            zip(("survival", "lower", "upper"), (survival, *_log_log_band(survival, half)), strict=True)
+            zip(("survival", "lower", "upper"), (survival, *log_log_band(survival, half)), strict=True)
         )
         arms = list(self._pair or range(len(cohort.levels)))
         labels = pd.Index([cohort.levels[arm] for arm in arms]).repeat(len(asked))
@@ -105,15 +104,4 @@ def weighted_moments(
     """For a design that turns the rows' residuals (n,) into the `covariance` of the arms' weighted means."""
     return lambda measure: (
         (values, covariance(rest)) for values, rest in summaries(cohort, weights, measure)
-    )
-
-
-def _log_log_band(survival: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`half` is the half-width on the curve's own scale, which serves where the curve is 0 or 1."""
-    inside = (survival > 0) & (survival < 1)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        power = np.exp(-half / (survival * np.log(survival)))
-        lower, upper = survival**power, survival ** (1 / power)
-    return np.where(inside, lower, (survival - half).clip(0)), np.where(
-        inside, upper, (survival + half).clip(0, 1)
     )

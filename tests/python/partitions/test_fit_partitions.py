@@ -108,13 +108,69 @@ def test_every_row_counts(folder, tmp_path):
     assert_same_model(cg.load(tmp_path / "model.cgp"), model)
 
 
+def test_gaps_are_drawn_in_every_partition_however_the_rows_are_split(monkeypatch):
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", 2500)
+    table = TABLE.assign(y=TABLE.y + 4 * TABLE.a, a=TABLE.a.mask(TABLE.index % 2 == 0)).sort_values("y")
+    model, again = (fit(dd.from_pandas(table.reset_index(drop=True), npartitions=count)) for count in (2, 7))
+    assert_same_model(model, again)
+    gaps = TABLE[:500].assign(a=np.nan)
+    with pytest.warns(cg.CausalWarning):  # The mean alone would leave a bias of 2 in these rows.
+        assert model.ate(gaps) == pytest.approx(1.5, abs=0.35)
+    assert model.average_effect().value == pytest.approx(1.5, abs=0.3)
+
+
+def with_roles():
+    rng = np.random.default_rng(1)
+    rate = np.exp(TABLE.b / 2 - 0.7 * TABLE.t)
+    life, follow_up = rng.exponential(1 / rate), rng.uniform(0.5, 4, ROWS)
+    village, arm = rng.integers(1500, size=ROWS), rng.integers(3, size=ROWS)
+    return TABLE.assign(
+        time=np.minimum(life, follow_up),
+        died=life < follow_up,
+        visits=rng.poisson(rate * follow_up),
+        years=follow_up,
+        village=village,
+        grouped=TABLE.y + rng.normal(size=1500)[village],
+        weight=np.where(TABLE.a > 0, 4.0, 1.0),
+        arm=arm,
+        dosed=TABLE.b + arm * (1 + TABLE.a) + rng.normal(size=ROWS),
+    )
+
+
+@pytest.mark.parametrize(
+    ("outcome", "treatment", "roles"),
+    [
+        ("time", "t", {"event": "died"}),
+        ("visits", "t", {"exposure": "years"}),
+        ("grouped", "t", {"clusters": "village"}),
+        ("y", "t", {"sample_weight": "weight"}),
+        ("dosed", "arm", {}),
+    ],
+)
+def test_every_role_gives_the_answers_of_a_fit_in_memory(outcome, treatment, roles):
+    table = with_roles()
+    columns = {role: table[name] for role, name in roles.items()}
+    whole = estimator().set_params(control=0).fit(table[outcome], table[treatment], X=table[X], **columns)
+    parts = estimator().set_params(control=0)
+    parts.fit_partitions(dd.from_pandas(table, npartitions=3), outcome, treatment, X=X, **roles)
+    assert (parts.outcome_, parts.arms_) == (whole.outcome_, whole.arms_)
+    if "event" in roles:
+        whole, parts = whole.at(2), parts.at(2)
+    rows = table[:300]
+    named = {"clusters": rows.village} if "clusters" in roles else {}
+    expected = whole.potential_outcomes(rows, **named)
+    assert np.abs(parts.potential_outcomes(rows, **named) - expected).mean() < 0.12 * expected.std()
+    average, target = (model.compare(1, 0).average_effect() for model in (parts, whole))
+    assert abs(average.value - target.value) < 3 * average.stderr
+
+
 def test_a_rare_arm_fills_the_pilot_but_does_not_tilt_the_average():
     table, pilots = simulate(log_odds=-4), []
 
     class Recording(cg.CMGP):
-        def _fit_core(self, cohort, total_rows):
+        def _fit_core(self, cohort, options):
             pilots.append(cohort)
-            return super()._fit_core(cohort, total_rows)
+            return super()._fit_core(cohort, options)
 
     model = Recording(max_evaluations=15).fit_partitions(dd.from_pandas(table, npartitions=3), "y", "t", X=X)
     assert (len(pilots[0]), pilots[0].t.sum()) == (SAMPLE, table.t.sum())
