@@ -67,7 +67,7 @@ class Estimator(BaseEstimator):
 
     def _without_rows(self) -> Self:
         raise InputError(
-            f"{type(self).__name__} answers from its fitted rows, so it cannot be saved without them; CMGP can"
+            f"{type(self).__name__} answers from its fitted rows; only a CMGP is saved without them"
         )
 
     @property

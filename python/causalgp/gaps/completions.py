@@ -28,13 +28,13 @@ _MISSING_TOGETHER = 0.8
 _DONORS_PER_GAP, _LEAST_DONORS = 3, 1_500
 
 
-def completions(cohort: Cohort, seed: Any = 0) -> Iterator[Cohort]:
+def completions(cohort: Cohort, seed: Any = 0, most: int = _MOST_COMPLETIONS) -> Iterator[Cohort]:
     """Cohorts that differ from this one only in the gaps of `x`, whose markers stay.
 
     Without gaps or without an outcome there is one, the cohort itself. The same holds where the data show
     that the hidden values play no part.
     """
-    chain = _Chain.of(cohort, seed)
+    chain = _Chain.of(cohort, seed, most)
     if chain is None:
         yield cohort
         return
@@ -50,7 +50,7 @@ class Completer:
     """
 
     def __init__(self, sample: Cohort, seed: Any = 0) -> None:
-        chain = _Chain.of(sample, seed)
+        chain = _Chain.of(sample, seed, _MOST_COMPLETIONS)
         self._sweeps = [] if chain is None else [steps for steps, _ in chain.sweeps()]
         self._warm_up, self._responses = (0, None) if chain is None else (chain.warm_up, chain.responses)
 
@@ -95,13 +95,13 @@ class _Chain:
         ]
 
     @classmethod
-    def of(cls, cohort: Cohort, seed: Any) -> "_Chain | None":
+    def of(cls, cohort: Cohort, seed: Any, most: int) -> "_Chain | None":
         """None if there is nothing to draw."""
         if cohort.y is None or not cohort.encoding.missing_counts:
             return None
         rng = np.random.default_rng(seed)
         data = WorkingData(cohort, rng)
-        return cls(data, drawn, rng) if data.gaps and (drawn := _plan(data)).any() else None
+        return cls(data, drawn, rng) if data.gaps and (drawn := _plan(data, most)).any() else None
 
     def sweeps(self) -> Iterator[tuple[list[_Step], np.ndarray]]:
         """Each pass over the covariates, the warm-up first, with the fresh x that it gave.
@@ -137,11 +137,11 @@ class _Chain:
         return self._rng.choice(rows, len(rows), p=chances / chances.sum())
 
 
-def _plan(data: WorkingData) -> np.ndarray:
+def _plan(data: WorkingData, most: int) -> np.ndarray:
     """(completions, gaps): which covariates to draw, each in the share of completions that it merits."""
     incomplete = np.logical_or.reduce([gap.missing for gap in data.gaps])
     wanted = math.ceil(incomplete.mean() * _COMPLETIONS_PER_INCOMPLETE_SHARE)
-    count = max(_LEAST_COMPLETIONS, min(wanted, _BUDGET_ROWS // len(incomplete), _MOST_COMPLETIONS))
+    count = max(_LEAST_COMPLETIONS, min(wanted, _BUDGET_ROWS // len(incomplete), most))
     return ((np.arange(count) + 0.5) / count)[:, None] < chances_of_acting(data)
 
 

@@ -25,6 +25,7 @@ from causalgp.separation import absence_causes, single_causes
 
 _OUTCOMES = ("auto", "continuous", "binary", "count", "nonnegative", "survival")
 _RULE_EVALUATIONS, _ADAM_EVALUATIONS = 100, 300  # What each needs to converge on most problems.
+_MOST_COMPLETIONS = 5  # Each after the first costs about a third of a fit.
 
 
 @saved("CMGP")
@@ -159,7 +160,7 @@ class CMGP(Averages):
     def _fit_cohort(self, cohort: Cohort, outcome: str) -> Self:
         """With gaps, one completion chooses the prior, and the posterior is the mixture over all of them."""
         options = self._options(outcome)
-        draws = Draws.of(cohort, completions(cohort, options.seed))
+        draws = Draws.of(cohort, completions(cohort, options.seed, _MOST_COMPLETIONS))
         completed, roles = draws.completions(cohort), settings.roles_of(cohort)
         model = self._fit_core(next(completed), options)
         others = [model.reconditioned(rows.x, rows.arm, rows.y, roles, self._threads) for rows in completed]

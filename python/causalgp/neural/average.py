@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from causalgp.averaging.checks import check_arm_sizes, sampling_weights
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import arm_shares, by_arm, degrees_of_freedom, sandwich
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate, check_choice
 from causalgp.gaps import pool
 from causalgp.inputs import Cohort, row_mask
-from causalgp.propensity.checks import sampling_weights
-from causalgp.propensity.overlap import check_arm_sizes
-from causalgp.propensity.question import Target
-from causalgp.propensity.variance import arm_shares, by_arm, degrees_of_freedom, sandwich
 from causalgp.separation import single_causes
 
 _LEAST_OVERLAP = 0.01

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
+from causalgp.averaging.checks import refuse_censoring, require_two_arms
 from causalgp.errors import InputError, warn
 from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator
@@ -21,7 +22,6 @@ from causalgp.neural.imbalance import discrepancy, mmd, wasserstein
 from causalgp.neural.network import ACTIVATIONS, HEADS, Architecture, Network
 from causalgp.neural.threads import one_thread
 from causalgp.neural.training import Batches, Schedule, nearest_in_other_arm, split_arms, train
-from causalgp.propensity.checks import refuse_censoring, require_two_arms
 from causalgp.schema import saved
 from causalgp.separation import single_causes
 

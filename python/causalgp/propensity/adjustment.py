@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causalgp.averaging.checks import Notes, refuse_censoring, response, sampling_weights
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import sandwich
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
 from causalgp.propensity.base import Adjusted, Memo, ScoreEstimator
-from causalgp.propensity.checks import Notes, refuse_censoring, response, sampling_weights
-from causalgp.propensity.question import Target
 from causalgp.propensity.regression import OutcomeRegression, solve
 from causalgp.propensity.scores import ScoreInfluence
-from causalgp.propensity.variance import leverage_factors, sandwich
+from causalgp.propensity.variance import leverage_factors
 from causalgp.schema import saved
 
 

@@ -12,19 +12,20 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from causalgp.averaging.checks import Notes, response, sampling_weights
+from causalgp.averaging.question import LOG_HAZARD, Measure, Target
+from causalgp.averaging.sandwich import by_arm, sandwich
 from causalgp.errors import InputError
 from causalgp.estimator import EffectEstimator
 from causalgp.inputs import Cohort, follow_up
 from causalgp.propensity.base import Adjusted, Memo, Moments
 from causalgp.propensity.censoring import CensoredArm
-from causalgp.propensity.checks import Notes, response, sampling_weights
 from causalgp.propensity.crossfit import CrossFitting, features
 from causalgp.propensity.overlap import within_trim
-from causalgp.propensity.question import LOG_HAZARD, Measure, Target
 from causalgp.propensity.regression import OutcomeRegression, orthonormal_design, solve
 from causalgp.propensity.scores import ScoreInfluence
 from causalgp.propensity.tilting import balancing_weights, population_size
-from causalgp.propensity.variance import by_arm, leverage_factors, sandwich
+from causalgp.propensity.variance import leverage_factors
 from causalgp.propensity.weighted import WeightingEstimator
 from causalgp.schema import saved
 

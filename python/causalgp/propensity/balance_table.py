@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from causalgp import _matching
+from causalgp.averaging.checks import arm_name, row_numbers, sampling_weights
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.propensity.checks import arm_name, row_numbers, sampling_weights
 from causalgp.propensity.regression import blocks, rough_centre
 
 _COLUMNS_PER_PASS = 8  # One cache line of each row

@@ -7,6 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from causalgp.averaging.checks import Notes, check_arm_sizes, check_support, require_two_arms
+from causalgp.averaging.question import MEAN, RESTRICTED_MEAN, SURVIVAL, Measure, Target
+from causalgp.averaging.sandwich import degrees_of_freedom
 from causalgp.errors import InputError, listing
 from causalgp.estimate import SCALES, Estimate, check_choice
 from causalgp.estimator import Estimator
@@ -14,13 +17,10 @@ from causalgp.gaps import completions, pool
 from causalgp.inputs import Cohort, default_horizon, follow_up, make_cohort, row_mask
 from causalgp.inputs.contrast import arm_pair
 from causalgp.inputs.labels import MAX_ARMS, Label
-from causalgp.propensity.checks import Notes, check_support, require_two_arms
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.dominance import check_weights
-from causalgp.propensity.overlap import check_arm_sizes, usable_rows
-from causalgp.propensity.question import MEAN, RESTRICTED_MEAN, SURVIVAL, Measure, Target
+from causalgp.propensity.overlap import usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
-from causalgp.propensity.variance import degrees_of_freedom
 
 Moments = tuple[np.ndarray, np.ndarray]  # The arms' values (K,) and their covariance (K, K).
 Memo = dict[str, Any]  # What the user's models gave on one completed cohort, so that they run only in `fit`.

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causalgp.averaging.checks import sampling_weights
+from causalgp.averaging.question import SURVIVAL, Measure
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import sampling_weights
 from causalgp.propensity.cox import Cox
-from causalgp.propensity.question import SURVIVAL, Measure
 
 _STEPS = (
     64  # With more distinct times, events move to the mean time of their quantile; the error is O(1/64²).

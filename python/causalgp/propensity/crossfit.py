@@ -13,9 +13,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from causalgp.averaging.checks import check_count
 from causalgp.errors import InputError, listing
 from causalgp.inputs import Cohort, deal_folds
-from causalgp.propensity.checks import check_count
 
 
 @dataclass(frozen=True)

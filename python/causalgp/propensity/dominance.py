@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from causalgp.averaging.checks import Notes, arm_name, row_name
 from causalgp.errors import RowError
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import Notes, arm_name, row_name
 from causalgp.propensity.regression import multinomial_information, orthonormal_design, solve, weighted
 from causalgp.terms import terms_of
 

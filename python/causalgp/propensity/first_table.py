@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.checks import check_count, sampling_weights
+from causalgp.averaging.sandwich import effective_sizes
 from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.balance_table import arm_statistics, read_weights
-from causalgp.propensity.checks import check_count, sampling_weights
-from causalgp.propensity.variance import effective_sizes
 from causalgp.terms import Term, terms_of
 
 _SD_DIGITS = 3  # Significant digits of an SD, whose decimals the mean then shares.

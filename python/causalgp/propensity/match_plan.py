@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from causalgp import _matching
+from causalgp.averaging.checks import check_count, check_positive, row_labels
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import check_count, check_positive, row_labels
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.optimal import match_optimally
 from causalgp.propensity.regression import moments, whitening

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.checks import sampling_weights
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import sampling_weights
 from causalgp.propensity.links import Links, Space, stable_order
 from causalgp.schema import saved
 

@@ -7,18 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.checks import (
+    Notes,
+    check_arm_sizes,
+    require_two_arms,
+    row_numbers,
+    separation_cautions,
+)
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import effective_sizes
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.balance_table import largest_smd
-from causalgp.propensity.checks import Notes, require_two_arms, row_numbers, separation_cautions
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.match_plan import DEFAULT_CALIPER, MatchPlan, exact_strata
 from causalgp.propensity.matches import Matches, matching_weights, relative_weights
-from causalgp.propensity.overlap import check_arm_sizes, usable_rows
-from causalgp.propensity.question import Target
+from causalgp.propensity.overlap import usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
-from causalgp.propensity.variance import effective_sizes
 from causalgp.separation import single_causes
 
 _TIGHTENING = 0.7

@@ -6,26 +6,24 @@ from typing import Any, Self
 
 import numpy as np
 
+from causalgp.averaging.checks import Notes, sampling_weights
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import arm_shares, by_arm, sandwich
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
 from causalgp.propensity.base import Adjusted, Memo
-from causalgp.propensity.checks import Notes, sampling_weights
 from causalgp.propensity.links import Space
 from causalgp.propensity.match_plan import MatchPlan, exact_strata
 from causalgp.propensity.matches import Matches, relative_weights
 from causalgp.propensity.matching import match_in_space, place_rows
-from causalgp.propensity.question import Target
 from causalgp.propensity.scores import Scores
 from causalgp.propensity.variance import (
     abadie_imbens,
-    arm_shares,
-    by_arm,
     by_matched_set,
     leverage_factors,
     local_variances,
     nearest_in_arm,
-    sandwich,
 )
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved

@@ -4,12 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from causalgp.errors import InputError
-from causalgp.estimate import Estimate, check_choice
-from causalgp.estimator import EffectEstimator
-from causalgp.gaps import completions, pool
-from causalgp.inputs import Cohort, make_cohort, row_mask
-from causalgp.propensity.checks import (
+from causalgp.averaging.checks import (
     Notes,
     check_count,
     refuse_censoring,
@@ -18,8 +13,13 @@ from causalgp.propensity.checks import (
     sampling_weights,
     separation_cautions,
 )
+from causalgp.averaging.question import Measure, Target
+from causalgp.errors import InputError
+from causalgp.estimate import Estimate, check_choice
+from causalgp.estimator import EffectEstimator
+from causalgp.gaps import completions, pool
+from causalgp.inputs import Cohort, make_cohort, row_mask
 from causalgp.propensity.links import Links, Space
-from causalgp.propensity.question import Measure, Target
 from causalgp.propensity.variance import abadie_imbens, local_variances, nearest_in_arm
 from causalgp.schema import saved
 from causalgp.separation import single_causes

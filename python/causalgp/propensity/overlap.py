@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from causalgp.averaging.checks import Notes, arm_counts, check_arm_sizes
+from causalgp.averaging.question import Target
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import Notes, arm_name
-from causalgp.propensity.question import Target
 from causalgp.propensity.scores import Scores
 
 _POOR_ODDS_RATIO = 50
@@ -37,11 +37,11 @@ def usable_rows(
     if (trimmed := eligible & ~kept).any():
         low, high = _bounds(trim)
         notes.add(
-            f"Trimming to scores in [{low:g}, {high:g}] removed {_counts(trimmed, cohort)}; the estimand now "
+            f"Trimming to scores in [{low:g}, {high:g}] removed {arm_counts(trimmed, cohort)}; the estimand now "
             "refers to the rows that remain."
         )
     if (certain := kept & scores.certain).any():
-        finding = f"{_counts(certain, cohort)} have a propensity score of 0 or 1: {scores.cause}."
+        finding = f"{arm_counts(certain, cohort)} have a propensity score of 0 or 1: {scores.cause}."
         impossible = np.isinf(scores.log_odds[cohort.arm, np.arange(len(cohort))])
         if (
             (certain & (target.rows(cohort) | impossible)).any()
@@ -60,11 +60,6 @@ def usable_rows(
     return kept
 
 
-def check_arm_sizes(cohort: Cohort, rows: np.ndarray, predicate: str) -> None:
-    if np.bincount(cohort.arm[rows], minlength=len(cohort.levels)).min() < 2:
-        raise InputError(f"Only {_counts(rows, cohort)} {predicate}; each arm needs at least 2.")
-
-
 def _bounds(trim: Any) -> tuple[float, float]:
     try:
         low, high = (trim, 1 - trim) if np.ndim(trim) == 0 else trim
@@ -73,12 +68,6 @@ def _bounds(trim: Any) -> tuple[float, float]:
     except (TypeError, ValueError):
         pass
     raise InputError(f"trim must be a number in [0, 0.5) or a pair (low, high) within [0, 1]; got {trim!r}.")
-
-
-def _counts(rows: np.ndarray, cohort: Cohort) -> str:
-    sizes = np.bincount(cohort.arm[rows], minlength=len(cohort.levels))
-    control, *others = (f"{size:,} {arm_name(cohort, arm)}" for arm, size in enumerate(sizes))
-    return f"{', '.join(others)} and {control} rows"
 
 
 def _check_overlap(scores: Scores, cohort: Cohort, kept: np.ndarray, target: Target, notes: Notes) -> None:

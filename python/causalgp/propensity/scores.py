@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from causalgp.averaging.checks import row_numbers, separation_cautions
 from causalgp.errors import InputError, listing, warn
 from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
-from causalgp.propensity.checks import row_numbers, separation_cautions
 from causalgp.propensity.crossfit import CrossFitting, features
 from causalgp.propensity.dominance import far_values, refuse_deciding_rows
 from causalgp.propensity.regression import (

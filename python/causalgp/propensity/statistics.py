@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from causalgp.averaging.checks import arm_name, response
+from causalgp.averaging.question import LOG_HAZARD, MEAN, SURVIVAL, Measure
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
-from causalgp.propensity.checks import arm_name, response
 from causalgp.propensity.cox import Cox
-from causalgp.propensity.question import LOG_HAZARD, MEAN, SURVIVAL, Measure
 
 
 def summaries(

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.checks import Notes, check_count, is_survey, response, sampling_weights
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import sandwich
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
 from causalgp.propensity.base import Adjusted, Memo
-from causalgp.propensity.checks import Notes, check_count, is_survey, response, sampling_weights
-from causalgp.propensity.question import Target
-from causalgp.propensity.variance import leverage_factors, sandwich
+from causalgp.propensity.variance import leverage_factors
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from causalgp.averaging.question import Target
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
-from causalgp.propensity.question import Target
 from causalgp.propensity.regression import class_probabilities, weighted
 from causalgp.propensity.scores import Scores
 

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.question import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, Measure
+from causalgp.averaging.sandwich import effective_sizes
 from causalgp.errors import InputError
 from causalgp.estimate import HAZARD_RATIO, Estimate, check_choice, critical_value, log_log_band
 from causalgp.inputs import Cohort, check_horizon
 from causalgp.inputs.horizon import read_times
 from causalgp.propensity.balance_table import cohort_balance
 from causalgp.propensity.base import Moments, ScoreEstimator
-from causalgp.propensity.question import LOG_HAZARD, RESTRICTED_MEAN, SURVIVAL, Measure
 from causalgp.propensity.statistics import summaries
-from causalgp.propensity.variance import effective_sizes
 
 
 class WeightingEstimator(ScoreEstimator):

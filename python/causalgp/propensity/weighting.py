@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from causalgp.averaging.checks import Notes
+from causalgp.averaging.question import Target
+from causalgp.averaging.sandwich import arm_shares, by_arm, sandwich
 from causalgp.inputs import Cohort
 from causalgp.propensity.base import Adjusted, Memo
-from causalgp.propensity.checks import Notes
-from causalgp.propensity.question import Target
 from causalgp.propensity.scores import ScoreInfluence
 from causalgp.propensity.tilting import balancing_weights, population_size
-from causalgp.propensity.variance import arm_shares, by_arm, leverage_factors, regression_factor, sandwich
+from causalgp.propensity.variance import leverage_factors, regression_factor
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
 from causalgp.schema import saved
 

@@ -1,4 +1,4 @@
-"""Checks of options and per-row arguments that the propensity methods share."""
+"""Checks of options, of per-row arguments, and of the rows that an average rests on."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -88,6 +88,17 @@ def row_name(cohort: Cohort, row: int) -> str:
     return (
         f"the row labelled {cohort.index[[row]].tolist()[0]!r}" if cohort.indexed else f"row {row:,} (from 0)"
     )
+
+
+def check_arm_sizes(cohort: Cohort, rows: np.ndarray, predicate: str) -> None:
+    if np.bincount(cohort.arm[rows], minlength=len(cohort.levels)).min() < 2:
+        raise InputError(f"Only {arm_counts(rows, cohort)} {predicate}; each arm needs at least 2.")
+
+
+def arm_counts(rows: np.ndarray, cohort: Cohort) -> str:
+    sizes = np.bincount(cohort.arm[rows], minlength=len(cohort.levels))
+    control, *others = (f"{size:,} {arm_name(cohort, arm)}" for arm, size in enumerate(sizes))
+    return f"{', '.join(others)} and {control} rows"
 
 
 def require_two_arms(cohort: Cohort, method: str) -> None:

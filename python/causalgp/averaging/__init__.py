@@ -1,0 +1,1 @@
+"""What the estimators of a weighted average share: the question, its checks, and the sandwich."""
