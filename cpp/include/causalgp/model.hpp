@@ -29,7 +29,8 @@ inline constexpr Index kMaxAutoExactRows = 2000;
 
 // What the kernel "auto" stands for.
 inline constexpr std::string_view kDefaultKernel =
-    "propensity+terms+additive+effect+noise,propensity+additive+effect+matern52,propensity+index+matern52";
+    "propensity+terms+additive+effect+pairs+noise,propensity+additive+effect+pairs+matern52,"
+    "propensity+index+matern52";
 
 struct Options {
   // "auto", "lmc", "separate", a sum of components such as "matern32+additive", or several of these with

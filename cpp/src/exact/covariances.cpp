@@ -115,6 +115,8 @@ Covariance make_covariance(const Structure& structure, const Observations& rows,
       const double amplitude = share * prior::kAdditiveSd * outcome_sd.minCoeff();
       components.push_back({{pattern_of(kShared), Vector::Zero(1)},
                             make_kernel("additive", additive_settings(rows.x.leftCols(seen), waves_for(draft.rows), amplitude, prior::kSharedTail))});
+    } else if (part == Part::kPairs && !draft.pairs.empty()) {
+      components.push_back({{pattern_of(kShared), {}}, make_kernel("wave_pairs", wave_pairs_settings(rows.x, draft.pairs, prior::kPairSd * draft.noise))});
     } else if (part == Part::kEffect) {
       const double amplitude = prior::kEffectSd * draft.missable;
       components.push_back({{pattern_of(own_direction(1)), Vector::Zero(1)},

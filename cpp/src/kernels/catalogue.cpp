@@ -4,6 +4,7 @@
 #include "kernels/features.hpp"
 #include "kernels/index_curves.hpp"
 #include "kernels/radial.hpp"
+#include "kernels/wave_pairs.hpp"
 
 namespace causalgp {
 
@@ -13,6 +14,7 @@ std::shared_ptr<const Kernel> make_kernel(const std::string& name, Matrix settin
   if (name == "matern52") return make_ard_kernel(name, Profile::kMatern52, settings);
   if (name == "index") return make_index_kernel(name, std::move(settings));
   if (name == "additive") return make_additive_kernel(name, std::move(settings));
+  if (name == "wave_pairs") return make_wave_pairs(name, std::move(settings));
   if (name == "index_curves") return make_index_curves(name, std::move(settings));
   if (name == "terms" || name == "bounded_terms") return make_terms_kernel(name, std::move(settings));
   throw InputError("there is no kernel named '" + name + "'");

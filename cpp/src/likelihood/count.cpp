@@ -27,28 +27,27 @@ class Count final : public LogMean {
     return learn_with(responses, kUsualOverdispersion * responses.y.mean());
   }
 
-  Vector refined(const Data& data, const Vector& latent) const override {
+  Vector refined(const Data& data, const Vector& means) const override {
     Vector result = settings();
-    result[kSpread] = best_overdispersion(data, latent).first * outcome_unit();
+    result[kSpread] = best_overdispersion(data, means).first * outcome_unit();
     return result;
   }
 
-  double log_predictive(const Data& data, const Vector& latent) const override {
-    return best_overdispersion(data, latent).second;
+  double log_predictive(const Data& data, const Vector& means) const override {
+    return best_overdispersion(data, means).second;
   }
 
  private:
   // Of k = 2⁻⁹ ... 2⁴ in a variance of mean + k mean², the likeliest, and its log density.
-  std::pair<double, double> best_overdispersion(const Data& data, const Vector& latent) const {
-    const Vector mean = means(data, latent);
+  std::pair<double, double> best_overdispersion(const Data& data, const Vector& means) const {
     std::pair best{1.0, -HUGE_VAL};
     for (int power = -9; power <= 4; ++power) {
       const double k = std::ldexp(1, power);
       double total = -static_cast<double>(data.rows()) * log_gamma(1 / k);
       for (Index i = 0; i < data.rows(); ++i) {
         const double y = data.y(i, 0) * outcome_unit();
-        total += log_gamma(y + (1 / k)) - log_gamma(y + 1) + (y * std::log(k * mean[i])) -
-                 ((y + (1 / k)) * std::log1p(k * mean[i]));
+        total += log_gamma(y + (1 / k)) - log_gamma(y + 1) + (y * std::log(k * means[i])) -
+                 ((y + (1 / k)) * std::log1p(k * means[i]));
       }
       if (total > best.second) best = {k, total};
     }

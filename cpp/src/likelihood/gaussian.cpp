@@ -42,10 +42,14 @@ class Gaussian final : public Likelihood {
   bool is_dispersed() const override { return true; }
   bool is_gaussian() const override { return true; }
 
-  double log_predictive(const Data& data, const Vector& latent) const override {
-    constexpr double kTwoPiE = 17.079468445347132;
-    const double variance = ((data.y - latent).squaredNorm() / static_cast<double>(data.rows())) + 1e-12;
-    return -static_cast<double>(data.rows()) * ((std::log(kTwoPiE * variance) / 2) + std::log(outcome_unit()));
+  // Normal or, if that suits better, Laplace noise: a draft's misfit in a few rows should not decide the kind.
+  double log_predictive(const Data& data, const Vector& means) const override {
+    constexpr double kRootTwoPiE = 4.132731354122493;
+    constexpr double kTwoE = 5.43656365691809;
+    const Vector residual = outcome_unit() * data.y - means;
+    const auto rows = static_cast<double>(data.rows());
+    const double width = std::min(kRootTwoPiE * residual.stableNorm() / std::sqrt(rows), kTwoE * residual.cwiseAbs().mean());
+    return -rows * std::log(width + (1e-6 * outcome_unit()));
   }
 
  private:

@@ -81,11 +81,11 @@ class Likelihood {
   // Throws if the question does not suit the outcome.
   virtual std::unique_ptr<Functional> functional(const Model::Question& question) const;
 
-  // The settings, improved by a draft's latent values.
-  virtual Vector refined(const Data& /*data*/, const Vector& /*latent*/) const { return settings_; }
+  // The settings, improved by a draft's expected outcomes, which are in the caller's units.
+  virtual Vector refined(const Data& /*data*/, const Vector& /*means*/) const { return settings_; }
 
-  // The log density of the outcomes in the caller's units, by which possible kinds are compared.
-  virtual double log_predictive(const Data& /*data*/, const Vector& /*latent*/) const { return 0; }
+  // The log density of the caller's outcomes about such a draft, by which possible kinds are compared.
+  virtual double log_predictive(const Data& /*data*/, const Vector& /*means*/) const { return 0; }
 
  protected:
   // The caller's outcome is this times the model's, and the same for the exposure.

@@ -49,11 +49,6 @@ class LogMean : public Likelihood {
   double exposure_unit() const override { return settings()[kExposureUnit]; }
   double highest_latent() const override { return settings()[kHighestLatent]; }
 
-  // Each row's expected outcome, in the caller's units.
-  Vector means(const Data& data, const Vector& latent) const {
-    return outcome_unit() * data.exposure.col(0).array() * latent.array().min(highest_latent()).exp() + 1e-300;
-  }
-
   // log Γ(z) for z > 0, to 1e-9, by Stirling's series. std::lgamma writes to a global.
   static double log_gamma(double z) {
     constexpr double kLogRootTwoPi = 0.9189385332046728;

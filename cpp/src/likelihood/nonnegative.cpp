@@ -26,14 +26,14 @@ class Nonnegative final : public LogMean {
   }
 
   // A gamma distribution, and a lump at zero.
-  double log_predictive(const Data& data, const Vector& latent) const override {
+  double log_predictive(const Data& data, const Vector& means) const override {
     constexpr double kLumpWidth = 0.05;  // As a share of the mean; it makes a probability into a density.
     const auto positive = data.y.col(0).array() > 0;
     const auto rows = static_cast<double>(data.rows());
     const auto count = static_cast<double>(positive.count());
     const double share = (count + 0.5) / (rows + 1);
     const Vector y = positive.select(data.y.col(0).array() * outcome_unit(), 1);
-    const Vector ratio = positive.select(share * y.array() / means(data, latent).array(), 1);
+    const Vector ratio = positive.select(share * y.array() / means.array(), 1);
     const double gap = ((ratio.array() - 1 - ratio.array().log()).sum() / (count + 0.5)) + 1e-9;
     // Minka's closed form for the likeliest shape.
     const double shape = (3 - gap + std::sqrt(((gap - 3) * (gap - 3)) + (24 * gap))) / (12 * gap);

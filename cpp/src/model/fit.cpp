@@ -100,7 +100,9 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   if (!whole.has(Part::kPropensity)) add_score();
   tick("search");
   Draft draft = make_draft(data, likelihood, std::move(findings), covariates, arm_rows);
-  return {std::move(preparation), std::move(data), std::move(draft), std::move(scored.suspects)};
+  if (whole.has(Part::kPropensity)) draft.pairs = scored.suspects.pairs;
+  if (whole.has(Part::kPairs)) find_pairs(data, likelihood, prior::knob("leniency", 0), draft);
+  return {std::move(preparation), std::move(data), std::move(draft), std::move(scored.suspects.terms)};
 }
 
 // Gives the rows the noise that these latent values leave, and returns whether it is uneven.

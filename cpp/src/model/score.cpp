@@ -48,21 +48,23 @@ Data contrast_of(const Data& data, Index arm) {
   return pair;
 }
 
-Score::Surface fit_surface(Data pair, std::vector<Regressor>& suspects) {
+Score::Surface fit_surface(Data pair, Suspects& suspects) {
   const WeightRecipe kRecipe{2, static_cast<Index>(prior::knob("score_pairs", 100))};
   const Index kRounds = prior::knob("score_rounds", 4);
   const LikelihoodKind& kind = likelihood_named("logistic");
   const auto likelihood = kind.make(kind.learn({pair.y, {}, {}, pair.weight, Vector::Zero(pair.rows()), 1}));
   pair.offset.setConstant(likelihood->offset(0));
   const Index covariates = pair.x.cols();
-  const Draft draft = make_draft(pair, *likelihood, search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, static_cast<int>(prior::knob("score_search", 6))}),
+  Draft draft = make_draft(pair, *likelihood, search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, static_cast<int>(prior::knob("score_search", 6))}),
                                  covariates, {pair.rows()});
-  const Plan plan{{{{Part::kTerms, Part::kAdditive}}}};
+  find_pairs(pair, *likelihood, prior::knob("score_leniency", 0.3), draft);
+  suspects.pairs = draft.pairs;
+  const Plan plan{{{{Part::kTerms, Part::kAdditive, Part::kPairs}}}};
   WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, kRecipe, {}), likelihood, {Vector::Ones(1)}, 0, kRounds, 0);
   fit.finish(pair);
 
   const std::vector<Regressor>& found = draft.findings.regression.regressors;
-  std::copy_if(found.begin(), found.end(), std::back_inserter(suspects), [](const Regressor& r) { return r.term.size() > 1; });
+  std::copy_if(found.begin(), found.end(), std::back_inserter(suspects.terms), [](const Regressor& r) { return r.term.size() > 1; });
   Score::Surface surface{fit.shared_basis(), fit.position().weights};
   surface.weights[0] += likelihood->offset(0);
   return surface;
@@ -118,12 +120,15 @@ FittedScore fit_score(const Data& data, const std::vector<Index>& arm_rows) {
     score.shares[arm] = stands_for[arm] * sample.of_arm(arm, sample.weight).sum();
   }
   score.shares /= score.shares.sum();
-  std::vector<std::vector<Regressor>> suspects(arms - 1);
+  std::vector<Suspects> suspects(arms - 1);
   parallel_for(arms - 1, [&](Index j) {
     score.surfaces[j] = fit_surface(contrast_of(sample, j + 1), suspects[j]);
     score.surfaces[j].weights[0] += std::log(stands_for[j + 1] / stands_for[0]);
   });
-  for (const std::vector<Regressor>& own : suspects) fitted.suspects.insert(fitted.suspects.end(), own.begin(), own.end());
+  for (const Suspects& own : suspects) {
+    fitted.suspects.terms.insert(fitted.suspects.terms.end(), own.terms.begin(), own.terms.end());
+    if (own.pairs.size() > fitted.suspects.pairs.size()) fitted.suspects.pairs = own.pairs;
+  }
 
   Matrix log_odds(data.rows(), arms);
   parallel_chunks(data.rows(), kMarginalRows, [&](Index start, Index size) {

@@ -1,6 +1,7 @@
 // The one propensity score. It serves the prior, the overlap flag and the corrected averages.
 #pragma once
 
+#include "kernels/wave_pairs.hpp"
 #include "search/regression.hpp"
 #include "weights/basis.hpp"
 
@@ -33,10 +34,16 @@ struct Score {
   std::vector<Term> absences(Index first) const;
 };
 
+// Interactions that matter to the score, and so may confound.
+struct Suspects {
+  std::vector<Regressor> terms;
+  std::vector<ColumnPair> pairs;
+};
+
 struct FittedScore {
   Score score;
   Matrix columns;                   // At the fitted rows.
-  std::vector<Regressor> suspects;  // Products that matter to the score, and so may confound.
+  Suspects suspects;
 };
 
 // `data` has no score's columns yet. It may be a sample of rows, of which each arm has `arm_rows`.

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "prior/prior.hpp"
+#include "search/additive_draft.hpp"
+#include "search/dictionary.hpp"
 
 namespace causalgp {
 
@@ -17,8 +19,19 @@ Draft make_draft(const Data& data, const Likelihood& likelihood, Findings findin
   const auto fewest = static_cast<double>(*std::min_element(arm_rows.begin(), arm_rows.end()));
   const double missable =
       noise * std::pow(prior::kRowsOfUnitMissable / std::max(fewest, prior::kFewestMissableRows), prior::kMissableDecay);
+  constexpr Index kMostColumns = 100;
+  std::vector<Index> columns = relevant_columns(data, problem, findings.regression, covariates, kMostColumns);
   return {std::move(findings), std::move(problem), covariates, std::accumulate(arm_rows.begin(), arm_rows.end(), Index{0}),
-          gaussian ? 1 : prior::kLinkSignal, noise, missable};
+          gaussian ? 1 : prior::kLinkSignal, noise, missable, std::move(columns)};
+}
+
+void find_pairs(const Data& data, const Likelihood& likelihood, double leniency, Draft& draft) {
+  constexpr Index kMostRows = 12000;
+  const Data sample = data.sample(kMostRows);
+  const AdditiveDraft additive(sample, problem_at(sample, likelihood, draft.findings.regression), draft.columns, draft.signal);
+  for (const ColumnPair& pair : additive.interacting_pairs(leniency)) {
+    if (std::find(draft.pairs.begin(), draft.pairs.end(), pair) == draft.pairs.end()) draft.pairs.push_back(pair);
+  }
 }
 
 Index waves_for(Index rows) {

@@ -1,6 +1,7 @@
 // What a first look at the rows gives every route: terms to consider, sites to start from, and units.
 #pragma once
 
+#include "kernels/wave_pairs.hpp"
 #include "search/term_search.hpp"
 
 namespace causalgp {
@@ -15,11 +16,17 @@ struct Draft {
   double signal;
   double noise;
   double missable;
+
+  std::vector<Index> columns = {};     // Those that the parts other than terms see, the most relevant first.
+  std::vector<ColumnPair> pairs = {};  // Of columns that interact smoothly.
 };
 
 // `arm_rows` counts all the rows of each arm.
 Draft make_draft(const Data& data, const Likelihood& likelihood, Findings findings, Index covariates,
                  const std::vector<Index>& arm_rows);
+
+// Adds the pairs that the rows show, by `AdditiveDraft::interacting_pairs`.
+void find_pairs(const Data& data, const Likelihood& likelihood, double leniency, Draft& draft);
 
 // How many waves an additive kernel gives each column.
 Index waves_for(Index rows);

@@ -16,6 +16,7 @@ enum class Part {
   kIndex,
   kAdditive,
   kEffect,
+  kPairs,
   kTerms,
   kPropensity,
   kNoise

@@ -6,30 +6,14 @@
 
 #include "data/input.hpp"
 #include "exact/covariances.hpp"
-#include "kernels/features.hpp"
 #include "linalg/dense.hpp"
 #include "prior/prior.hpp"
+#include "search/additive_draft.hpp"
 
 namespace causalgp {
 namespace {
 
 constexpr Index kRowsPerPoint = 5;
-
-// A ridge regression's fit, on additive features.
-Vector additive_fit(const Data& data, const WorkingProblem& problem, double signal) {
-  const Index kWaves = prior::knob("draft_waves", 4);
-  const auto kernel = make_kernel("additive", additive_settings(data.x, kWaves, signal, 1));
-  const Matrix features = kernel->embed(kernel->initial_theta(), data.x);
-  Matrix design = Matrix::Zero(data.rows(), features.cols() + data.arms());
-  design.leftCols(features.cols()) = features;
-  for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, design).col(features.cols() + arm).setConstant(prior::kLevelSd);
-  const Matrix weighted = problem.weight.cwiseSqrt().asDiagonal() * design;
-  Matrix gram = Matrix::Identity(design.cols(), design.cols());
-  add_gram(1, weighted, Op::kTransposed, gram);
-  Vector coefficients = design.transpose() * problem.weight.cwiseProduct(problem.target);
-  solve_cholesky(jittered_cholesky(std::move(gram)), coefficients);
-  return design * coefficients;
-}
 
 // Each row's cluster's mean residual, shrunk. Left in, it would pass for a rough function of the covariates.
 Vector cluster_means(const Data& data, const WorkingProblem& problem, double noise) {
@@ -96,7 +80,7 @@ Induced induce_kernels(const Data& all, const Likelihood& likelihood, const Stru
   Data data = wide;
   data.x = wide.x(Eigen::all, columns);
   if (!data.cluster.empty()) problem.target -= cluster_means(data, problem, draft.noise);
-  if (whole.has(Part::kAdditive)) problem.target -= additive_fit(data, problem, draft.signal);
+  if (whole.has(Part::kAdditive)) problem.target -= AdditiveDraft(wide, problem, columns, draft.signal).fitted();
   const Observations observed = observations_of(data, problem, likelihood.is_gaussian()).take(data.sample_rows(tuning_rows));
   Draft mopping{{}, {}, draft.covariates, draft.rows, draft.signal, draft.noise, draft.missable};
   if (whole.has(Part::kAdditive)) mopping.signal *= prior::kAfterOthers;

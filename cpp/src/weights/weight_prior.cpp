@@ -35,7 +35,7 @@ class PriorBuilder {
         recipe_(recipe),
         found_(draft.findings.regression),
         shared_(Vector::Ones(data.arms())),
-        columns_(relevant_columns(data, draft.problem, found_, draft.covariates, kMostColumns)) {
+        columns_(draft.columns) {
     // The first arm is the baseline, so it has no effect of its own.
     for (Index d = own_direction(1); d < found_.directions.cols(); ++d) effects_.emplace_back(found_.directions.col(d));
   }
@@ -43,6 +43,7 @@ class PriorBuilder {
   WeightPrior build(const Options& options) {
     add_terms();
     if (whole_.has(Part::kAdditive) || whole_.has(Part::kEffect)) add_additive();
+    if (whole_.has(Part::kPairs) && !draft_.pairs.empty()) add_pairs();
     if (whole_.has(Part::kIndex)) add_index();
     const Induced induced = induce_kernels(data_, likelihood_, whole_, draft_, columns_, options);
     for (const InducedKernel& kernel : induced.kernels) add_radial(kernel);
@@ -62,7 +63,7 @@ class PriorBuilder {
   }
 
  private:
-  static constexpr Index kMostColumns = 100;  // For all but the terms and the score.
+  static constexpr Index kMostRowsForWarps = 4000;
 
   Index add_family(StartedFamily family) {
     families_.push_back(std::move(family));
@@ -142,7 +143,6 @@ class PriorBuilder {
 
   // A line and its waves are scaled apart, since most columns need only the line.
   void add_additive() {
-    constexpr Index kMostRowsForWarps = 4000;
     constexpr Index kEffectChannels = 400;  // Over all the directions, roughly.
     std::vector<Index> seen = columns_;
     for (Index c = draft_.covariates; whole_.has(Part::kPropensity) && c < data_.x.cols(); ++c) seen.push_back(c);
@@ -178,6 +178,21 @@ class PriorBuilder {
         spent += 1 + std::min(waves, effect_waves);
       }
       column += 1 + waves;
+    }
+  }
+
+  void add_pairs() {
+    const auto kernel = make_kernel("wave_pairs", wave_pairs_settings(Matrix(data_.x(data_.sample_rows(kMostRowsForWarps), Eigen::all)), draft_.pairs, 1));
+    const Index first = add_source({kernel});
+    const Index shared = add_family(graded_family(prior::kSharedTail, 0));
+    const Index effect = add_family(graded_family(prior::kEffectTail, 0));
+    const Index* const pair = kernel->feature_groups();
+    for (Index start = 0, end = 0; start < features_ - first; start = end) {
+      while (end < features_ - first && pair[end] == pair[start]) ++end;
+      offer({Part::kPairs, shared, prior::kPairSd * draft_.noise}, first + start, end - start, shared_);
+      // With several arms, only along the last and most widely shared direction.
+      if (whole_.has(Part::kEffect))
+        offer({Part::kPairs, effect, prior::kPairEffectSd * draft_.missable}, first + start, end - start, effects_.back());
     }
   }
 
@@ -272,7 +287,7 @@ class PriorBuilder {
   const Regression& found_;
   Vector shared_;
   std::vector<Vector> effects_;
-  std::vector<Index> columns_;
+  const std::vector<Index>& columns_;
 
   WeightPrior prior_;
   std::vector<Source> sources_;
