@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from causalgp import __version__
 from causalgp.cli import analyze, benchmark, demo, predict
+from causalgp.cli.flags import with_flags
 from causalgp.errors import InputError
 
 _COMMANDS = {
@@ -47,7 +48,7 @@ def _print_cmake_dir() -> None:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"causalgp: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    print(f"causalgp: {kind}: {with_flags(' '.join(str(message).split()))}", file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from causalgp.cli import options
+from causalgp.cli.analyze import add_horizon
 from causalgp.errors import InputError
 
 
@@ -12,8 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a model.cgp")
     parser.add_argument("file", type=Path, help="a table with the model's covariates")
     parser.add_argument("--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
-    options.add_list(parser, "--id", "copy these to the output (default: those named like identifiers)")
+    options.add_list(parser, "--id", "copy these to the output")
     options.add_effects(parser)
+    add_horizon(parser, "that of the analysis")
     options.add_reading(parser)
 
 
@@ -21,17 +23,26 @@ def run(args: argparse.Namespace) -> None:
     from causalgp.files import ReadOptions, read_new_rows
     from causalgp.files.output import csv_bytes, replaced_together
     from causalgp.gp import CMGP
-    from causalgp.report.effects import effect_rows, labelled
+    from causalgp.report.effects import effect_rows, labelled, side_by_side
+    from causalgp.report.rule import recommended_arms
     from causalgp.storage import load
 
     options.refuse_overwriting([args.model, args.file], [args.out] if args.out else [])
     model = load(args.model)
     if not isinstance(model, CMGP):
         raise InputError(f"predict needs a saved CMGP, but {args.model.name} holds {type(model).__name__}.")
+    if args.horizon is not None or args.measure is not None:
+        model = model.at(args.horizon, args.measure or model.measure_ or "restricted_mean")
     covariates, identifiers = read_new_rows(
         args.file, model.cohort_.encoding.columns, args.id, options.gather(ReadOptions, args)
     )
-    content = csv_bytes(labelled(effect_rows(model, covariates, args.alpha, args.better), identifiers))
+    control, *others = model.arms_
+    effects = side_by_side(
+        {arm: effect_rows(model.compare(arm, control), covariates, args.alpha, args.better) for arm in others}
+    )
+    if (arms := recommended_arms(model, covariates, args.better)) is not None:
+        effects["recommended"] = arms
+    content = csv_bytes(labelled(effects, identifiers))
     if args.out is None:
         sys.stdout.buffer.write(content)
         return

@@ -15,7 +15,6 @@ from pyarrow.csv import write_csv
 from causalgp.errors import InputError
 from causalgp.storage import atomic_write
 
-OUTPUT_NAMES = ("report.html", "effects.csv", "summary.json", "model.cgp")
 _FORMULA_START = re.compile(r"^(?![+-][0-9.]+$)(?=\s*[=+\-@]|[\t\r])")
 
 

@@ -1,126 +1,188 @@
-"""The average effect by every method, and the balance that weighting and matching achieve."""
+"""The average effect by the classical methods, and the weights under which they compare the arms."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import scale
 
 from causalgp import propensity
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate
-from causalgp.inputs import make_cohort
+from causalgp.inputs import Cohort
 from causalgp.report.effects import estimate_row
+from causalgp.report.sample import Sample
 
 GP = "Gaussian process"
 DOUBLY_ROBUST = "Doubly robust (AIPW)"
 WEIGHTING = "Weighting (IPTW)"
+OVERLAP_WEIGHTING = "Overlap weighting"
 MATCHING = "Propensity matching"
-UNADJUSTED = "Difference in means"
+NO_ESTIMAND = "none"
 
 _CERTAIN = 1e-6  # A score this near 0 or 1 has no counterpart in the other arm.
+_MOST_COVARIATES = 120
+_LEAST_COVERED = 0.95
 _MOST_ROWS_FOR_NEIGHBOURS = 20_000
+
+
+class Result(NamedTuple):
+    method: str
+    estimand: str
+    estimate: Estimate
+    passed: bool = True  # Its own checks, and it kept enough rows to be about the same population.
+    weights: np.ndarray | None = None  # Of each analysed row.
+    hazard_ratio: Estimate | None = None
+
+
+Step = Callable[[], Result]
 
 
 def score_terms(covariates: pd.DataFrame, squares: Sequence[str]) -> pd.DataFrame:
     """The covariates and the chosen squares. Centring conditions a square without changing the model."""
     terms = covariates.copy()
     for name in squares:
-        values = covariates[name]
-        if values.dtype.kind not in "iuf":
-            raise InputError(f"Column {name!r} does not hold numbers, so it has no square")
         label = f"{name}²"
         while label in terms:
             label += "′"
-        terms[label] = (values - values.mean()) ** 2
+        terms[label] = (covariates[name] - covariates[name].mean()) ** 2
     return terms
 
 
-class Comparison:
-    """The estimators beside the GP. Construction is quick, and refuses arms that cannot be compared."""
+def leading_covariates(cohort: Cohort, required: Sequence[str]) -> list[str]:
+    """All the covariates or, of very many, the `required` and those most correlated with the arm and outcome.
 
-    def __init__(
-        self,
-        y: pd.Series,
-        t: pd.Series,
-        covariates: pd.DataFrame,
-        terms: pd.DataFrame,
-        treated: Any,
-        network: bool,
-        random_state: int,
-    ) -> None:
-        self._y, self._t = y, make_cohort(y, t, None, treated=treated).t
-        self._covariates, self._terms, self._random_state = covariates, terms, random_state
-        self._network = None
-        if network:
-            from causalgp.neural import BalancingNet
+    Unpenalised regressions on hundreds of columns fit noise, and their time is cubic.
+    """
+    names = [column.name for column in cohort.encoding.columns]
+    if len(names) <= _MOST_COVARIATES:
+        return names
+    responses = [cohort.y, *([] if cohort.event is None else [cohort.event])]
+    targets = scale(np.column_stack([*responses, cohort.arm[:, None] == np.arange(1, len(cohort.levels))]))
+    variances = cohort.x.var(axis=0)
+    strength = np.square(targets.T @ cohort.x).sum(axis=0) / np.where(variances > 0, variances, np.inf)
+    leading = pd.Series(strength).groupby(np.array(cohort.encoding.sources)).max().nlargest(_MOST_COVARIATES)
+    return [name for name in names if name in leading or name in required]
 
-            self._network = BalancingNet(random_state=random_state)
-        self.score = propensity.propensity_score(self._t, X=terms, random_state=random_state)
-        self.weights: dict[str, np.ndarray] = {}  # "weighted" and "matched", once their steps have succeeded.
 
-    def steps(self, ate: Estimate, att: Estimate) -> dict[str, Callable[[], Estimate]]:
-        """Each estimate's computation, by "method, ESTIMAND", in the order shown. The GP's are given."""
-        by_score = self._by_score
-        steps: dict[str, Callable[[], Estimate]] = {
-            f"{GP}, ATE": lambda: ate,
-            f"{DOUBLY_ROBUST}, ATE": partial(by_score, propensity.AIPW()),
-            f"{WEIGHTING}, ATE": partial(by_score, propensity.IPTW(), "weighted"),
-            "Stratification, ATE": partial(by_score, propensity.Stratification()),
-            "Covariate adjustment, ATE": partial(by_score, propensity.CovariateAdjustment()),
-            "Nearest neighbours, ATE": self._neighbours,
-        }
-        if self._network is not None:
-            steps["Balancing network, ATE"] = partial(self._by_covariates, self._network)
-        return steps | {
-            f"{GP}, ATT": lambda: att,
-            f"{DOUBLY_ROBUST}, ATT": partial(by_score, propensity.AIPW("att")),
-            f"{WEIGHTING}, ATT": partial(by_score, propensity.IPTW("att")),
-            f"{MATCHING}, ATT": partial(by_score, propensity.PropensityMatching(), "matched"),
-            "Overlap weighting, ATO": partial(by_score, propensity.IPTW("ato")),
-            f"{UNADJUSTED}, none": self._unadjusted,
-        }
+def refuse_separation(sample: Sample, names: list[str]) -> None:
+    """Raise, before any long fit, if these covariates decide every row's arm."""
+    if sample.known_probability is None:
+        treatment, question = sample.arguments(sample.used)["T"], sample.question
+        terms = score_terms(sample.covariates.loc[sample.used, names], question.squares)
+        propensity.propensity_score(treatment, X=terms, **sample.arms, random_state=question.random_state)
 
-    @staticmethod
-    def table(results: Mapping[str, Estimate | None], known: Sequence[str], alpha: float) -> pd.DataFrame:
-        """A row for each step that succeeded, with those of its notes that are not already `known`."""
-        rows = []
-        for name, estimate in results.items():
-            if estimate is not None:
-                method, estimand = name.rsplit(", ", 1)
-                notes = [note for note in estimate.notes if note not in known]
-                rows.append(
-                    {"method": method, "estimand": estimand}
-                    | estimate_row(estimate, alpha)
-                    | {"rows": estimate.n, "notes": notes}
-                )
-        return pd.DataFrame(rows)
 
-    def balance(self) -> pd.DataFrame:
-        """Each term's means, and its standardised difference before and under each of `weights`."""
-        before = propensity.balance(self._t, X=self._covariates)
-        table = before[["covariate", "binary", "mean_treated", "mean_control", "smd_before"]].copy()
-        for name, weights in self.weights.items():
-            after = propensity.balance(self._t, X=self._covariates, weights=weights)
-            table[f"smd_{name}"] = after["smd"].to_numpy()
-        return table
+@dataclass(eq=False)
+class Methods:
+    """The estimators beside the Gaussian process.
 
-    def _by_score(self, estimator: Any, keep_weights: str | None = None) -> Estimate:
-        certain = np.minimum(self.score, 1 - self.score).min() < _CERTAIN
-        estimator.set_params(trim=_CERTAIN if certain else None, random_state=self._random_state)
-        estimate: Estimate = estimator.fit(self._y, self._t, X=self._terms).average_effect()
-        if keep_weights:
-            self.weights[keep_weights] = estimator.weights_
-        return estimate
+    With several arms, only those with a multinomial score can give the ATE of the whole population. The
+    other estimands concern a pair's own rows.
+    """
 
-    def _by_covariates(self, estimator: Any) -> Estimate:
-        return estimator.fit(self._y, self._t, X=self._covariates).average_effect()
+    sample: Sample
+    names: list[str]  # Of the covariates to adjust for.
+    population_weights: np.ndarray | None
+    at_horizon: Callable[[Any], Any]
 
-    def _neighbours(self) -> Estimate:
-        if len(self._t) > _MOST_ROWS_FOR_NEIGHBOURS:
+    def __post_init__(self) -> None:
+        sample = self.sample
+        self._arms, self._levels = sample.design.arm[sample.observed], sample.design.levels
+        self._covariates = sample.covariates.loc[sample.used, self.names]
+        self._terms = score_terms(self._covariates, sample.question.squares)
+        self._joint_fits: dict[type, Any] = {}
+
+    def steps(self, arm: int, estimand: str) -> Iterator[tuple[str, Step]]:
+        """Each method's name and computation, for `arm` against the control."""
+        two_arms, question = len(self._levels) == 2, self.sample.question
+        by_score = self._by_score if two_arms or estimand != "ate" else self._by_multinomial_score
+        steps: dict[str, Callable[[int], tuple[Any, np.ndarray]]] = {}
+        if estimand == "ato":
+            steps[OVERLAP_WEIGHTING] = partial(by_score, propensity.IPTW(estimand))
+        else:
+            steps[DOUBLY_ROBUST] = partial(by_score, propensity.AIPW(estimand))
+            steps[WEIGHTING] = partial(by_score, propensity.IPTW(estimand))
+        if estimand in ("att", "atc"):
+            steps[MATCHING] = partial(by_score, propensity.PropensityMatching(estimand))
+        if estimand == "ate" and two_arms:
+            steps["Stratification"] = partial(by_score, propensity.Stratification())
+            if question.event is None:
+                steps["Covariate adjustment"] = partial(by_score, propensity.CovariateAdjustment())
+            if question.event is None and question.clusters is None:
+                steps["Nearest neighbours"] = self._neighbours
+            if question.network:
+                steps["Balancing network"] = self._network
+        for method, fit in steps.items():
+            yield method, partial(self._result, method, estimand.upper(), partial(fit, arm))
+
+    def unadjusted(self, arm: int, method: str) -> Result:
+        pair = np.isin(self._arms, (0, arm))
+        arguments = self._arguments(pair, paired=True, reweighted=False)
+        fitted = self.at_horizon(propensity.IPTW().fit(**arguments, score=arguments["T"].mean()))
+        return Result(method, NO_ESTIMAND, fitted.average_effect())
+
+    def _result(self, method: str, estimand: str, fit: Callable[[], tuple[Any, np.ndarray]]) -> Result:
+        estimator, rows = fit()
+        view, weights, hazard_ratio = self.at_horizon(estimator), None, None
+        if method in (WEIGHTING, OVERLAP_WEIGHTING, MATCHING):
+            weights = np.zeros(len(rows))
+            weights[rows] = estimator.weights_
+        if method == WEIGHTING and self.sample.question.event:
+            hazard_ratio = estimator.hazard_ratio()
+        estimate, cautions = view.average_effect(), getattr(estimator, "cautions_", ())  # A network has none.
+        covered = estimand != "ATE" or (estimate.n or 0) >= _LEAST_COVERED * len(rows)
+        return Result(method, estimand, estimate, covered and not cautions, weights, hazard_ratio)
+
+    def _arguments(self, rows: np.ndarray, *, paired: bool, reweighted: bool = True) -> dict[str, Any]:
+        arguments: dict[str, Any] = self.sample.arguments(self.sample.used)
+        if paired:
+            arguments["T"] = self._arms > 0
+        if reweighted and self.population_weights is not None:
+            arguments["sample_weight"] = self.population_weights
+        return {name: values[rows] for name, values in arguments.items()}
+
+    def _by_score(self, estimator: Any, arm: int) -> tuple[Any, np.ndarray]:
+        pair, known = np.isin(self._arms, (0, arm)), self.sample.known_probability
+        estimator.set_params(trim=_CERTAIN, random_state=self.sample.question.random_state)
+        score = None if known is None else known[self.sample.used]
+        return estimator.fit(**self._arguments(pair, paired=True), X=self._terms[pair], score=score), pair
+
+    def _by_multinomial_score(self, estimator: Any, arm: int) -> tuple[Any, np.ndarray]:
+        everyone, kind = np.ones(len(self._arms), dtype=bool), type(estimator)
+        if kind not in self._joint_fits:
+            estimator.set_params(
+                control=self._levels[0], trim=_CERTAIN, random_state=self.sample.question.random_state
+            )
+            self._joint_fits[kind] = estimator.fit(**self._arguments(everyone, paired=False), X=self._terms)
+        return self._joint_fits[kind].compare(self._levels[arm], self._levels[0]), everyone
+
+    def _by_covariates(self, estimator: Any) -> tuple[Any, np.ndarray]:
+        everyone = np.ones(len(self._arms), dtype=bool)
+        return estimator.fit(**self._arguments(everyone, paired=True), X=self._covariates), everyone
+
+    def _neighbours(self, arm: int) -> tuple[Any, np.ndarray]:
+        if len(self._arms) > _MOST_ROWS_FOR_NEIGHBOURS:
             raise InputError(f"The report runs its search on at most {_MOST_ROWS_FOR_NEIGHBOURS:,} rows")
         return self._by_covariates(propensity.NearestNeighbors())
 
-    def _unadjusted(self) -> Estimate:
-        return propensity.IPTW().fit(self._y, self._t, score=self._t.mean()).average_effect()
+    def _network(self, arm: int) -> tuple[Any, np.ndarray]:
+        from causalgp.neural import BalancingNet
+
+        return self._by_covariates(BalancingNet(random_state=self.sample.question.random_state))
+
+
+def average_table(
+    results: Sequence[Result], known: Sequence[str], alpha: float, tell: Callable[[str], str]
+) -> pd.DataFrame:
+    """A row a result, with those of its notes that are not `known` already."""
+    return pd.DataFrame(
+        {"method": result.method, "estimand": result.estimand}
+        | estimate_row(result.estimate, alpha)
+        | {"rows": result.estimate.n, "passed": result.passed}
+        | {"notes": [tell(note) for note in result.estimate.notes if note not in known]}
+        for result in results
+    )

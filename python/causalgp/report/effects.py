@@ -1,23 +1,26 @@
 """Tables of individual and of average effects, in the columns that every output shares."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalgp.estimate import Estimate, check_choice
+from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
+from causalgp.inputs.labels import Label
+from causalgp.report.privacy import FEWEST_SHOWN
+from causalgp.report.sample import Sample
 
-DIRECTIONS = ("higher", "lower", None)
 _PERCENTILES = (5, 25, 50, 75, 95)
+_SHARED_BY_ARMS = ("outcome_control", "used")
 
 
 def effect_rows(
-    model: CMGP, covariates: pd.DataFrame | None, alpha: float, better: str | None
+    view: CMGP, covariates: pd.DataFrame | None, alpha: float, better: str | None
 ) -> pd.DataFrame:
-    """The model's effect table, with the probability of benefit once `better` says what a benefit is."""
-    check_choice("better", better, DIRECTIONS)
-    table = model.effect_table(covariates, alpha=alpha)
+    """Two arms' effect table, with the probability of benefit once `better` says what a benefit is."""
+    table = view.effect_table(covariates, alpha=alpha)
     if better is not None:
         positive = table["probability_positive"]
         position = table.columns.get_loc("probability_positive") + 1
@@ -25,28 +28,50 @@ def effect_rows(
     return table
 
 
-def effects_of_all_rows(
-    model: CMGP, covariates: pd.DataFrame, used: np.ndarray, alpha: float, better: str | None
-) -> pd.DataFrame:
-    """Rows that were not `used` in the fit are predicted too, unless they have a level that it never saw."""
-    others = ~used
-    for column in model.cohort_.encoding.columns:
-        if column.kind == "category" and others.any():
-            values = covariates[column.name]
-            others &= (values.isin(values[used].unique()) | values.isna()).to_numpy()
-    parts = [effect_rows(model, None, alpha, better).set_axis(np.flatnonzero(used))]
+def effects_of_all_rows(view: CMGP, sample: Sample) -> pd.DataFrame:
+    """Rows that were not used in the fit are predicted too, unless they have a level that it never saw."""
+    question, used, others = sample.question, sample.used, ~sample.used
+    parts = [effect_rows(view, None, question.alpha, question.better).set_axis(np.flatnonzero(used))]
     if others.any():
-        parts.append(effect_rows(model, covariates[others], alpha, better).set_axis(np.flatnonzero(others)))
+        others[others] = (sample.recognised(others).isna() == sample.covariates[others].isna()).all(axis=1)
+    if others.any():
+        predicted = effect_rows(view, sample.covariates[others], question.alpha, question.better)
+        parts.append(predicted.set_axis(np.flatnonzero(others)))
     table = pd.concat(parts).reindex(range(len(used)))
-    table["outside_overlap"] = table["outside_overlap"].astype(bool)  # A gap becomes True.
-    return table.assign(used=used).set_axis(covariates.index)
+    table["outside_overlap"] = table["outside_overlap"].astype(bool) | sample.trimmed  # A gap becomes True.
+    return table.assign(used=used).set_axis(sample.data.index)
+
+
+def side_by_side(tables: Mapping[Label, pd.DataFrame]) -> pd.DataFrame:
+    """One table from those of each arm against the control. Several arms' columns are named effect[arm]."""
+    first, *others = tables.values()
+    if not others:
+        return first.copy()
+    columns = {
+        f"{name}[{arm}]": values.array
+        for arm, table in tables.items()
+        for name, values in table.items()
+        if name not in _SHARED_BY_ARMS
+    }
+    shared = {name: first[name].array for name in _SHARED_BY_ARMS if name in first}
+    return pd.DataFrame(columns | shared, index=first.index)
+
+
+def ranked_effects(effects: pd.DataFrame, most_groups: int) -> pd.DataFrame:
+    """The mean effect, bounds and flag in equal groups of rows, from the lowest effects to the highest."""
+    ordered = effects[["effect", "lower", "upper", "outside_overlap"]].astype(float).sort_values("effect")
+    groups = max(min(most_groups, len(ordered) // FEWEST_SHOWN), 1)
+    means = ordered.groupby(np.arange(len(ordered)) * groups // len(ordered)).mean()
+    return means.set_axis(pd.Index((np.arange(groups) + 0.5) / groups, name="rank"))
 
 
 def spread_table(effects: pd.DataFrame) -> pd.DataFrame:
-    """The rows whose effects lie at five percentiles, each with its own interval."""
-    ordered = effects[["effect", "lower", "upper"]].sort_values("effect")
-    positions = np.round(np.array(_PERCENTILES) / 100 * (len(ordered) - 1)).astype(int)
-    return ordered.iloc[positions].set_axis(pd.Index(_PERCENTILES, name="percentile"))
+    """The effect and its interval at five percentiles, each averaged over the few rows around it."""
+    ordered = effects[["effect", "lower", "upper"]].sort_values("effect").to_numpy()
+    middles = np.round(np.array(_PERCENTILES) / 100 * (len(ordered) - 1)).astype(int)
+    starts = (middles - FEWEST_SHOWN // 2).clip(0, max(len(ordered) - FEWEST_SHOWN, 0))
+    means = [ordered[start : start + FEWEST_SHOWN].mean(axis=0) for start in starts]
+    return pd.DataFrame(means, pd.Index(_PERCENTILES, name="percentile"), ["effect", "lower", "upper"])
 
 
 def labelled(effects: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFrame:
@@ -60,4 +85,10 @@ def labelled(effects: pd.DataFrame, identifiers: pd.DataFrame) -> pd.DataFrame:
 
 def estimate_row(estimate: Estimate, alpha: float) -> dict[str, Any]:
     lower, upper = estimate.interval(alpha)
-    return {"effect": estimate.value, "lower": lower, "upper": upper, "stderr": estimate.stderr}
+    return {
+        "effect": estimate.value,
+        "lower": lower,
+        "upper": upper,
+        "stderr": estimate.stderr,
+        "p_value": estimate.p_value,
+    }

@@ -1,10 +1,13 @@
-"""Turn warnings into notes for the report."""
+"""Turn warnings into notes for the report, and refusals into reasons for leaving a step out."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from causalgp.errors import CausalWarning
+from causalgp.errors import CausalWarning, InputError, RowError
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -23,3 +26,19 @@ def collected_notes() -> Iterator[list[str]]:
         warnings.simplefilter("always", CausalWarning)
         warnings.showwarning = collect  # type: ignore[assignment]
         yield notes
+
+
+class Attempts:
+    """Runs steps that the data may not allow. `skipped` has each reason, in `tell`'s words."""
+
+    def __init__(self, tell: Callable[[str], str]) -> None:
+        self.skipped: dict[str, str] = {}
+        self._tell = tell
+
+    def __call__(self, name: str, step: Callable[[], Result]) -> Result | None:
+        try:
+            return step()
+        except InputError as error:
+            reason = error.finding if isinstance(error, RowError) else str(error)
+            self.skipped[name] = self._tell(reason).rstrip(".") + "."
+            return None

@@ -1,86 +1,55 @@
-"""The four files of an analysis."""
+"""The files of an analysis."""
 
 import json
-import math
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-import numpy as np
-import pandas as pd
+from causalgp.errors import InputError
+from causalgp.files.output import csv_bytes, replaced_together
+from causalgp.report import page
+from causalgp.report.effects import labelled
+from causalgp.report.figures import all_figures
+from causalgp.report.findings import Findings
+from causalgp.report.tables import all_tables, summary
 
-from causalgp import __version__
-from causalgp.estimate import Estimate
-from causalgp.files.output import OUTPUT_NAMES, csv_bytes, replaced_together
-from causalgp.report import page, wording
-from causalgp.report.analysis import Analysis
-from causalgp.report.effects import estimate_row, labelled
+OUTPUT_NAMES = ("report.html", "effects.csv", "summary.json", "tables-and-figures.zip", "model.cgp")
+_BYTE_ORDER_MARK = "\ufeff".encode()  # Without it, Excel misreads labels that are not ASCII.
+_READABLE_BY_ALL = 0o644 << 16
 
 
-def write_outputs(analysis: Analysis, folder: Path) -> None:
+def output_paths(folder: Path) -> list[Path]:
+    return [folder / name for name in OUTPUT_NAMES]
+
+
+def write_outputs(findings: Findings, folder: Path, keep_rows: bool) -> None:
+    if findings.model.inference_ == "exact" and not keep_rows:
+        raise InputError("An exact model is made of its rows, so writing model.cgp needs keep_rows=True")
     with (
-        replaced_together([folder / name for name in OUTPUT_NAMES]) as (report, effects, figures, model),
+        replaced_together(output_paths(folder)) as (report, effects, numbers, exhibits, model),
         TemporaryDirectory() as scratch,
     ):
-        report.write(page.render(analysis).encode(errors="replace"))
-        effects.write(csv_bytes(labelled(analysis.effects, analysis.identifiers)))
-        text = json.dumps(summary(analysis), indent=2, ensure_ascii=False, allow_nan=False)
-        figures.write(f"{text}\n".encode(errors="replace"))
-        analysis.model.save(saved := Path(scratch) / "model.cgp")
+        figures = all_figures(findings)
+        report.write(page.render(findings, figures).encode(errors="replace"))
+        effects.write(csv_bytes(labelled(findings.effects, findings.identifiers)))
+        text = json.dumps(summary(findings), indent=2, ensure_ascii=False, allow_nan=False)
+        numbers.write(f"{text}\n".encode(errors="replace"))
+        tables = {
+            f"{name}.csv": _BYTE_ORDER_MARK + csv_bytes(table) for name, table in all_tables(findings).items()
+        }
+        _write_archive(exhibits, tables | {f"{name}.svg": svg for name, svg in figures.items()})
+        findings.model.save(saved := Path(scratch) / "model.cgp", rows=keep_rows)
         with saved.open("rb") as stream:
             shutil.copyfileobj(stream, model)
 
 
-def summary(analysis: Analysis) -> dict[str, Any]:
-    """Every finding but the individual effects, as JSON's types. What is not finite becomes null."""
-    cohort, check = analysis.model.cohort_, analysis.heterogeneity
-    content = {
-        "causalgp": __version__,
-        "title": analysis.title,
-        "answer": wording.answer(analysis),
-        "cautions": wording.cautions(analysis),
-        "treatment": cohort.treatment_name,
-        "control": cohort.levels[0],
-        "treated": cohort.levels[1],
-        "outcome": cohort.outcome_name,
-        "binary_outcome": cohort.binary,
-        "covariates": list(analysis.covariates),
-        "squares": analysis.squares,
-        "left_out": analysis.left_out,
-        "alpha": analysis.alpha,
-        "better": analysis.better,
-        "seed": analysis.random_state,
-        "counts": analysis.counts["rows"],
-        "average_effect": analysis.average,
-        "risk_ratio": analysis.risk_ratio,
-        "averages": analysis.averages,
-        "overlap": analysis.overlap,
-        "balance": analysis.balance,
-        "spread": analysis.spread,
-        "drivers": analysis.drivers["share"],
-        "subgroups": analysis.subgroups,
-        "heterogeneity": check and vars(check),
-        "e_values": None if analysis.e_values is None else analysis.e_values["e_value"],
-        "placebo": analysis.placebo,
-        "skipped": analysis.skipped,
-        "notes": analysis.notes,
-    }
-    return _plain(content, analysis.alpha)
-
-
-def _plain(value: Any, alpha: float) -> Any:
-    match value:
-        case Estimate():
-            return _plain(estimate_row(value, alpha), alpha)
-        case pd.DataFrame():
-            return _plain(value.reset_index(drop=value.index.name is None).to_dict("records"), alpha)
-        case dict() | pd.Series():
-            return {str(key): _plain(item, alpha) for key, item in value.items()}
-        case list():
-            return [_plain(item, alpha) for item in value]
-        case np.generic():
-            return _plain(value.item(), alpha)
-        case float() if not math.isfinite(value):
-            return None
-    return value
+def _write_archive(stream: BinaryIO, files: Mapping[str, bytes]) -> None:
+    """An archive is replaced whole, so no earlier run's table is left. With no dates, it is reproducible."""
+    with ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            entry = ZipInfo(name)
+            entry.external_attr = _READABLE_BY_ALL
+            archive.writestr(entry, content, ZIP_DEFLATED)

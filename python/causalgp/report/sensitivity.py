@@ -1,49 +1,49 @@
 """How far the answer can be trusted: the E-value and a placebo treatment."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
+from causalgp.inputs import Cohort, canonical_order
 
 _FEWEST_IN_AN_ARM = 10
 _PLACEBO_ROWS = (300, 5000)  # A third of the rows, within these limits, keeps the refit cheap.
 
 
-def risk_ratio(average: Estimate) -> Estimate:
-    """A risk difference as the ratio of the same two risks."""
-    return Estimate.from_arm_means(
-        np.array(average.arm_means),
-        np.array(average.arm_covariance),
-        estimand=average.estimand,
-        scale="risk_ratio",
-        binary=True,
-    )
-
-
-def e_value_table(average: Estimate, y: np.ndarray, alpha: float) -> pd.DataFrame:
+def e_value_table(effect: Estimate, y: np.ndarray, alpha: float) -> pd.DataFrame:
     """For the "estimate", and for the end of its "interval" that is nearest to no effect."""
     spread = float(y.std(ddof=1))
-    values = {"estimate": average.e_value(spread), "interval": average.e_value(spread, alpha=alpha)}
+    values = {"estimate": effect.e_value(spread), "interval": effect.e_value(spread, alpha=alpha)}
     return pd.DataFrame({"e_value": values}).rename_axis("bound")
 
 
-def placebo_effect(model: CMGP, score: np.ndarray, rng: np.random.Generator) -> Estimate:
+def placebo_effect(model: CMGP, arm: int, score: np.ndarray, seed: int) -> Estimate:
     """The model's average effect of a made-up treatment whose true effect is zero.
 
-    Rows of the larger arm get the placebo with their propensity score, so it is confounded by the measured
-    covariates as the real treatment is. A shuffled treatment would have no confounding to remove.
+    Rows of the larger of `arm` and the control get the placebo with their `score`, so it is confounded by
+    the measured covariates as the real treatment is. A shuffled one would have no confounding to remove.
     """
-    cohort = model.cohort_
-    larger_arm = cohort.t.mean() > 0.5
-    rows = rng.permutation(np.flatnonzero(cohort.t == larger_arm))[
-        : np.clip(len(cohort) // 3, *_PLACEBO_ROWS)
-    ]
-    placebo = rng.random(len(rows)) < score[rows]
+    cohort, rng = model.cohort_, np.random.default_rng([seed, arm])
+    order = canonical_order(cohort)
+    larger = max((0, arm), key=cohort.arm_sizes.__getitem__)
+    rows = rng.permutation(order[cohort.arm[order] == larger])[: np.clip(len(cohort) // 3, *_PLACEBO_ROWS)]
+    units = _assigned_units(cohort, rows)
+    chance = np.bincount(units, score[rows]) / np.bincount(units)
+    placebo = (rng.random(len(chance)) < chance)[units]
     if min(placebo.sum(), (~placebo).sum()) < _FEWEST_IN_AN_ARM:
         raise InputError(f"One placebo arm would have fewer than {_FEWEST_IN_AN_ARM} rows")
-    return (
-        clone(model).set_params(treated=None).fit(cohort.y[rows], placebo, X=cohort.x[rows]).average_effect()
-    )
+    levels = cohort.levels[0], cohort.levels[arm]
+    return model.refit(
+        replace(cohort.take(rows), arm=placebo.astype(np.int64), levels=levels)
+    ).average_effect()
+
+
+def _assigned_units(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+    """Codes for these rows: their clusters if each cluster had one treatment, or else one a row."""
+    if cohort.clusters is None or pd.Series(cohort.arm).groupby(cohort.clusters).nunique().max() > 1:
+        return np.arange(len(rows))
+    return np.unique(cohort.clusters[rows], return_inverse=True)[1]

@@ -1,6 +1,7 @@
 """How effects are shown to a reader: their scale, their unit and their precision."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,8 @@ from causalgp.estimate import Estimate
 
 _MOST_DECIMALS = 6
 _LARGEST_IN_FULL = 1e12
+_LEAST_WITH_A_MARK = 10_000  # So that years have no thousands mark.
+_LEAST_P_VALUE = 0.001
 
 
 def decimals_for(size: float, digits: int) -> int:
@@ -19,7 +22,27 @@ def number(value: float, decimals: int) -> str:
     if math.isnan(value):
         return "–"
     in_full = decimals <= _MOST_DECIMALS and abs(value) < _LARGEST_IN_FULL
-    return (f"{value:z,.{decimals}f}" if in_full else f"{value:z.3g}").replace("-", "−")
+    mark = "," if abs(value) >= _LEAST_WITH_A_MARK else ""
+    return (f"{value:z{mark}.{decimals}f}" if in_full else f"{value:z.3g}").replace("-", "−")
+
+
+def plain(value: float) -> str:
+    """A value of a column or a setting, with the digits that it has."""
+    return f"{value:z{',' if abs(value) >= _LEAST_WITH_A_MARK else ''}.12g}".replace("-", "−")
+
+
+def p_value(value: float) -> str:
+    return f"<{_LEAST_P_VALUE}" if value < _LEAST_P_VALUE else number(value, 3)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_prose(items: Sequence[object]) -> str:
+    """Such as: a, b and c."""
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def percent(share: float) -> str:
@@ -40,16 +63,22 @@ class Units:
     decimals: int
 
     @classmethod
-    def for_estimate(cls, average: Estimate, binary: bool, unit: str | None) -> Self:
-        """Risks become percentage points. The standard error keeps two significant digits."""
-        factor = 100 if binary else 1
-        return cls(factor, "percentage points" if binary else unit, decimals_for(factor * average.stderr, 2))
+    def for_estimate(cls, average: Estimate, proportion: bool, unit: str | None) -> Self:
+        """Proportions become percentage points. The standard error keeps two significant digits."""
+        factor = 100 if proportion else 1
+        return cls(
+            factor, "percentage points" if proportion else unit, decimals_for(factor * average.stderr, 2)
+        )
 
     def number(self, value: float) -> str:
         return number(self.factor * value, self.decimals)
 
     def amount(self, value: float) -> str:
         return f"{self.number(value)} {self.name or ''}".strip()
+
+    def mean(self, value: float) -> str:
+        """An arm's mean outcome, as opposed to a difference."""
+        return f"{self.number(value)}%" if self.factor != 1 else self.amount(value)
 
     def span(self, lower: float, upper: float) -> str:
         return "–" if math.isnan(lower) else f"{self.number(lower)} to {self.number(upper)}"

@@ -1,183 +1,220 @@
 """The findings in plain words, shared by the page, summary.json and the terminal."""
 
 from causalgp.estimate import Estimate
-from causalgp.report.analysis import Analysis
-from causalgp.report.averages import DOUBLY_ROBUST, GP, UNADJUSTED
-from causalgp.report.units import level, number, percent
+from causalgp.report.averages import GP, NO_ESTIMAND
+from causalgp.report.findings import Comparison, Findings
+from causalgp.report.units import Units, counted, in_prose, level, number, percent, plain
 
-BALANCED_SMD = 0.1
-_POOR_OVERLAP_SHARE = 0.05
-_FEW_IN_AN_ARM = 30
-_FEW_EVENTS = 10
+_OPENINGS = {"ate": "On average", "att": "Among the treated", "atc": "Among the controls"}
+_AVERAGES = {
+    "ate": "the average effect",
+    "att": "the effect among the treated",
+    "atc": "the effect among the controls",
+}
+_RATIO_DECIMALS = 2
 
 
-def answer(analysis: Analysis) -> list[str]:
-    """Three paragraphs: the average effect, what other methods say, and how individuals differ."""
+def answer(findings: Findings) -> list[str]:
+    """The paragraphs at the top. The first few are the comparisons' headlines."""
+    paragraphs = [headline(comparison) for comparison in findings.comparisons]
+    if len(paragraphs) == 1:
+        paragraphs += details(findings.comparison)
+    return [*paragraphs, *([rule_verdict(findings)] if findings.rule else [])]
+
+
+def details(comparison: Comparison) -> list[str]:
+    """Two paragraphs: the arms' outcomes and what other methods say, and how individuals differ."""
     return [
-        _average(analysis),
-        _agreement(analysis),
-        f"{_individuals(analysis)} {held_out_verdict(analysis)}",
+        " ".join([*_arm_outcomes(comparison), *_other_methods(comparison)]),
+        f"{_individuals(comparison)} {held_out_verdict(comparison)}",
     ]
 
 
-def _excludes_zero(estimate: Estimate, alpha: float) -> bool:
+def excludes_zero(estimate: Estimate, alpha: float) -> bool:
     lower, upper = estimate.interval(alpha)
     return lower > 0 or upper < 0
 
 
-def _average(analysis: Analysis) -> str:
-    average, units, alpha, cohort = analysis.average, analysis.units, analysis.alpha, analysis.model.cohort_
-    control, treated = cohort.levels
-    cause = analysis.captions.treatment_name or f"{cohort.treatment_name} = {treated} rather than {control}"
-    lower, upper = average.interval(alpha)
-    if _excludes_zero(average, alpha):
+def headline(comparison: Comparison) -> str:
+    average, units, question = comparison.average, comparison.units, comparison.question
+    subject, (lower, upper) = comparison.measure.subject, average.interval(question.alpha)
+    cause = f"{question.label(question.treatment)} = {comparison.treated} rather than {comparison.control}"
+    if question.captions.treatment_name:
+        several = f"{question.captions.treatment_name} ({comparison.name})"
+        cause = question.captions.treatment_name if comparison.is_only else several
+    scope = f" in the rows left by trimming at {plain(question.trim)}" if question.trim else ""
+    if excludes_zero(average, question.alpha):
         return (
-            f"On average, {cause} {'raises' if average.value > 0 else 'lowers'} {analysis.outcome_name} by "
-            f"{units.amount(abs(average.value))} "
-            f"({level(alpha)} interval {units.span(*sorted([abs(lower), abs(upper)]))})."
+            f"{_OPENINGS[question.estimand]}{scope}, {cause} {'raises' if average.value > 0 else 'lowers'} "
+            f"{subject} by {units.amount(abs(average.value))} "
+            f"({level(question.alpha)} interval {units.span(*sorted([abs(lower), abs(upper)]))})."
         )
     return (
-        f"These data do not settle whether {cause} raises or lowers {analysis.outcome_name}: the average "
-        f"effect is {units.amount(average.value)} ({level(alpha)} interval {units.span(lower, upper)})."
+        f"These data do not settle whether {cause} raises or lowers {subject.rstrip(',')}: "
+        f"{_AVERAGES[question.estimand]}{scope} is {units.amount(average.value)} "
+        f"({level(question.alpha)} interval {units.span(lower, upper)})."
     )
 
 
-def _agreement(analysis: Analysis) -> str:
-    table, units, ratio = analysis.averages, analysis.units, analysis.risk_ratio
+def _arm_outcomes(comparison: Comparison) -> list[str]:
+    measure, ratio, alpha = comparison.measure, comparison.ratio, comparison.question.alpha
+
+    def means(subject: str, estimate: Estimate, units: Units) -> str:
+        control, treated = map(units.mean, estimate.arm_means or ())
+        arms = ["with the treatment", "without it"]
+        if not comparison.is_only:
+            arms = [f"with {comparison.arm_name(arm)}" for arm in (comparison.treated, comparison.control)]
+        return f"{subject[0].upper()}{subject[1:]} would be {treated} {arms[0]} and {control} {arms[1]}"
+
+    def with_interval(estimate: Estimate) -> str:
+        value, lower, upper = (
+            number(x, _RATIO_DECIMALS) for x in (estimate.value, *estimate.interval(alpha))
+        )
+        return f"{value} ({lower} to {upper})"
+
+    sentences = [means(f"the {measure.mean_name}", comparison.average, comparison.units)]
+    if ratio is not None and measure.ratio is not None:
+        if measure.ratio.of:
+            sentences.append(means(measure.ratio.of, ratio, Units(100, None, 1)))
+        sentences[-1] += f", a {measure.ratio.name} of {with_interval(ratio)}"
+    if comparison.hazard_ratio is not None:
+        sentences.append(f"The hazard ratio, by weighting, is {with_interval(comparison.hazard_ratio)}")
+    return [f"{sentence}." for sentence in sentences]
+
+
+def _other_methods(comparison: Comparison) -> list[str]:
+    table, units, estimand = comparison.averages, comparison.units, comparison.question.estimand
+    others = table[(table["estimand"] == estimand.upper()) & (table["method"] != GP)]
+    passed = others[others["passed"]]
+    failed = (~others["passed"]).sum() + sum(
+        name.endswith(f", {estimand.upper()}") for name in comparison.skipped
+    )
     sentences = []
-    if ratio is not None and ratio.arm_means:
-        (control, treated), (lower, upper) = ratio.arm_means, ratio.interval(analysis.alpha)
-        sentences.append(
-            f"The risk would be {units.number(treated)}% if all rows were treated and "
-            f"{units.number(control)}% if none were, a risk ratio of {ratio.value:.2f} "
-            f"({lower:.2f} to {upper:.2f})."
+    if len(passed) > 1:
+        lowest, highest = passed["effect"].min(), passed["effect"].max()
+        span = (
+            f"between {units.number(lowest)} and" if units.number(lowest) != units.number(highest) else "at"
         )
-    others = table["effect"][(table["estimand"] == "ATE") & (table["method"] != GP)]
-    if len(others) > 1:
+        sentences.append(f"Other methods put {_AVERAGES[estimand]} {span} {units.amount(highest)}.")
+    elif len(passed):
         sentences.append(
-            f"Other methods put the average effect between {units.number(others.min())} and "
-            f"{units.amount(others.max())}."
+            f"One other method puts {_AVERAGES[estimand]} at {units.amount(passed['effect'].iloc[0])}."
         )
-    sentences.extend(
-        f"With no adjustment, the arms differ by {units.amount(raw)}."
-        for raw in table["effect"][table["method"] == UNADJUSTED]
-    )
-    return " ".join(sentences)
+    if failed and len(passed):
+        sentences.append(f"That leaves out {counted(failed, 'method')} that failed a check or could not run.")
+    elif failed:
+        sentences.append("No other method passed its own checks, so none confirms this.")
+    raw = table["effect"][table["estimand"] == NO_ESTIMAND]
+    return [*sentences, *(f"With no adjustment, the arms differ by {units.amount(value)}." for value in raw)]
 
 
-def _individuals(analysis: Analysis) -> str:
-    effects, spread = analysis.fitted_effects, analysis.spread["effect"]
+def _individuals(comparison: Comparison) -> str:
+    effects, spread, units = comparison.fitted_effects, comparison.spread["effect"], comparison.units
     sides = {"above": (effects["lower"] > 0).mean(), "below": (effects["upper"] < 0).mean()}
     clear = " and ".join(f"{side} zero for {percent(share)}" for side, share in sides.items() if share)
-    return (
-        f"Nine in ten individual estimates lie between {analysis.units.number(spread[5])} and "
-        f"{analysis.units.amount(spread[95])}. "
-        + (f"The interval is wholly {clear} of rows." if clear else "Every row's interval includes zero.")
-    )
+    verdict = f"The interval is wholly {clear} of rows." if clear else "Every row's interval includes zero."
+    span = f"{units.number(spread[5])} and {units.amount(spread[95])}"
+    return f"Nine in ten individual estimates lie between {span}. {verdict}"
 
 
-def held_out_verdict(analysis: Analysis) -> str:
-    if analysis.heterogeneity is None:
+def held_out_verdict(comparison: Comparison) -> str:
+    if comparison.heterogeneity is None:
         return "Whether the effects really differ could not be checked on held-out rows."
-    if analysis.heterogeneity.qini.interval(analysis.alpha)[0] > 0:
+    if comparison.heterogeneity.qini.interval(comparison.question.alpha)[0] > 0:
         return "Held-out rows confirm that the effect differs: larger predictions go with larger effects."
     return "Held-out rows do not confirm that the effect differs, so treat the differences as tentative."
 
 
-def cautions(analysis: Analysis) -> list[str]:
-    """What the checks found that should lower the reader's trust in the answer."""
-    units, rows, found = analysis.units, analysis.counts["rows"], []
-    if (smaller := rows[["treated", "control"]].min()) < _FEW_IN_AN_ARM:
-        found.append(f"One arm has only {smaller} rows, so all intervals are rough.")
-    if analysis.model.cohort_.binary:
-        events = rows[["events_treated", "events_control"]].to_numpy()
-        fewest = min(*events, *(rows[["treated", "control"]].to_numpy() - events))
-        if fewest < _FEW_EVENTS:
-            found.append(f"In one arm, the rarer outcome occurs in only {fewest} rows.")
-    overlap = analysis.overlap[["beyond_other_arm", "outside_overlap"]].sum().max() / rows["used"]
-    if overlap > _POOR_OVERLAP_SHARE:
-        found.append(
-            f"Overlap is poor: {percent(overlap)} of rows have few or no counterparts in the other arm, so "
-            "their effects are extrapolated."
+def rule_verdict(findings: Findings) -> str:
+    rule, question, measure = findings.rule, findings.question, findings.measure
+    if rule is None:
+        return f"Not learned. {findings.skipped['Treatment rule']}"
+    arm = f"{question.label(question.treatment)} = {rule.best_arm}"
+    if len(rule.leaves) == 1:
+        return (
+            f"Judged only by {measure.name}, no short rule did clearly better than treating everyone alike. "
+            f"The arm with the best estimate is {arm}."
         )
-    if "smd_weighted" in analysis.balance:
-        sizes = analysis.balance["smd_weighted"].abs()
-        if sizes.max() > BALANCED_SMD:
-            found.append(
-                f"Weighting leaves {(sizes > BALANCED_SMD).sum()} of {len(sizes)} terms imbalanced (the "
-                f"worst is {sizes.idxmax()}, at {sizes.max():.2f}), so the propensity methods may still be "
-                "confounded."
-            )
-    ate = analysis.averages[analysis.averages["estimand"] == "ATE"]
-    for check in ate[ate["method"] == DOUBLY_ROBUST].itertuples():
-        if not check.lower <= analysis.average.value <= check.upper:
-            found.append(
-                f"The answer depends on the method: the doubly robust interval, "
-                f"{units.span(check.lower, check.upper)}, excludes the estimate above."
-            )
-    if analysis.placebo is not None and _excludes_zero(analysis.placebo, analysis.alpha):
-        found.append(f"A placebo treatment showed an effect of {units.amount(analysis.placebo.value)}.")
-    return found
+    units = Units.for_estimate(rule.gain, measure.proportion, measure.unit)
+    return (
+        f"A rule with {len(rule.leaves)} groups gains {units.amount(rule.gain.value)} "
+        f"({level(question.alpha)} interval {units.span(*rule.gain.interval(question.alpha))}) over "
+        f"giving everyone {arm}, on held-out rows."
+    )
 
 
-def assumptions(analysis: Analysis) -> list[tuple[str, str]]:
+def assumptions(findings: Findings) -> list[tuple[str, str]]:
     """What makes the answer causal, as (claim, explanation)."""
-    rows = analysis.counts["rows"]
-    flagged = analysis.overlap["outside_overlap"].sum()
+    question, rows, only = findings.question, findings.counts["rows"], len(findings.comparisons) == 1
+    flagged = findings.effects[findings.effects["used"]].filter(regex="^outside_overlap").any(axis=1).sum()
+    confounding = (
+        "The covariates include everything that influences both the treatment and the outcome. No data can "
+        f"test this. {_e_value_sentence(findings.comparison) if only else ''}"
+        if question.probability is None
+        else "The treatment was assigned at random, with the chances that were given."
+    )
+    unit = "row" if question.clusters is None else "cluster"
     claims = [
-        (
-            "No hidden confounding.",
-            "The covariates include everything that influences both the treatment and the outcome. "
-            f"No data can test this. {e_value_sentence(analysis)}".strip(),
-        ),
+        ("No hidden confounding.", confounding.strip()),
         (
             "The covariates came first.",
             "None was affected by the treatment or the outcome: adjusting for such a column causes bias.",
         ),
         (
             "Overlap.",
-            f"Every kind of row could have been in either arm. Of {rows['used']:,} rows, {flagged:,} "
-            f"{'is' if flagged == 1 else 'are'} flagged as having few counterparts.",
+            f"Every kind of row could have been in {'either' if only else 'any'} arm. The model flags "
+            f"{f'{flagged:,}' if flagged else 'none'} of the {rows['used']:,} as having few counterparts.",
         ),
         (
-            "Independent rows, and one kind of treatment.",
-            "No row's treatment affects another's outcome, and the treatment means the same for all.",
+            f"Independent {unit}s, and one version of each treatment.",
+            f"No {unit}'s treatment affects another's outcome, and a treatment means the same for all.",
         ),
     ]
-    if rows["used"] < rows["input"] or rows["with_missing_covariates"]:
+    if question.event:
         claims.append(
             (
-                "Missing values hide no confounding.",
-                f"Rows left out for lack of a treatment or an outcome: {rows['input'] - rows['used']:,}. "
-                f"Rows used with a missing covariate: {rows['with_missing_covariates']:,}.",
+                "Censoring tells nothing more.",
+                "Among rows with the same covariates and arm, those whose follow-up ended early were no more "
+                "or less likely to have the event.",
             )
+        )
+    gaps = {
+        "no treatment": "no_treatment",
+        "no outcome": "no_outcome",
+        "a missing covariate": "with_missing_covariates",
+    }
+    if found := [f"{counted(rows[key], 'row')} with {what}" for what, key in gaps.items() if rows[key]]:
+        verb = "is" if rows[list(gaps.values())].sum() == 1 else "are"
+        claims.append(
+            ("Values are missing at random, given those recorded.", f"There {verb} {in_prose(found)}.")
         )
     return claims
 
 
-def e_value_sentence(analysis: Analysis) -> str:
-    if analysis.e_values is None:
+def _e_value_sentence(comparison: Comparison) -> str:
+    if comparison.e_values is None:
         return ""
-    estimate, interval = analysis.e_values["e_value"]
+    estimate, interval = comparison.e_values["e_value"]
     widened = (
-        f"at {number(interval, 1)} the interval would reach zero"
+        f"at {number(interval, 1)} the interval would reach no effect"
         if interval > 1
-        else "the interval includes zero even without one"
+        else "the interval includes no effect even without one"
     )
+    ratio = comparison.measure.ratio
     return (
-        "To explain the estimate away, a hidden confounder would need a risk ratio of "
-        f"{number(estimate, 1)} with both; {widened}."
+        f"To explain the {ratio.name if ratio and ratio.of else 'estimate'} away, a hidden confounder "
+        f"would need a risk ratio of {number(estimate, 1)} with both; {widened}."
     )
 
 
-def placebo_verdict(analysis: Analysis) -> str:
-    placebo, units, alpha = analysis.placebo, analysis.units, analysis.alpha
+def placebo_verdict(comparison: Comparison) -> str:
+    placebo, units, alpha = comparison.placebo, comparison.units, comparison.question.alpha
     if placebo is None:
-        return f"Not run. {analysis.skipped['Placebo']}"
+        return f"Not run. {comparison.skipped['Placebo']}"
     verdict = (
         f"That excludes zero. Chance does this in {100 * alpha:g}% of analyses; so does a model that leaves "
         "measured confounding in."
-        if _excludes_zero(placebo, alpha)
+        if excludes_zero(placebo, alpha)
         else "That includes zero, as it should."
     )
     return (

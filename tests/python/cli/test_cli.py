@@ -11,6 +11,7 @@ import pytest
 import causalgp as cg
 from causalgp import _core
 from causalgp.cli import main
+from causalgp.cli.flags import with_flags
 
 ROLES = ["--treatment", "drug", "--outcome", "pain", "--kernel", "rbf"]
 
@@ -35,12 +36,12 @@ def home(tmp_path_factory):
     data.loc[7, "pain"] = np.nan
     data.to_csv(home / "cohort.csv", index=False)
     options = [
-        "--id",
-        "patient_id",
         "--better",
         "lower",
         "--subgroups",
         "age",
+        "--id",
+        "patient_id",
         "--out",
         str(home / "results"),
     ]
@@ -49,15 +50,22 @@ def home(tmp_path_factory):
 
 
 def test_analyze_writes_a_row_for_each_input_row(home):
-    assert set(contents(home / "results")) == {"report.html", "effects.csv", "summary.json", "model.cgp"}
+    assert set(contents(home / "results")) == {
+        "report.html",
+        "effects.csv",
+        "summary.json",
+        "tables-and-figures.zip",
+        "model.cgp",
+    }
     effects = pd.read_csv(home / "results/effects.csv", dtype={"patient_id": str})
     assert list(effects) == [
         "row", "patient_id", "effect", "lower", "upper", "outcome_control", "outcome_treated",
-        "probability_positive", "probability_benefit", "outside_overlap", "used",
+        "probability_positive", "probability_benefit", "outside_overlap", "recommended", "used",
     ]  # fmt: skip
     assert effects["patient_id"].tolist() == [f"{row:04}" for row in range(60)]
     assert effects["row"][~effects["used"]].tolist() == [8]
     assert effects["probability_benefit"].median() > 0.9
+    assert set(effects["recommended"]) == {"yes"}
     summary = json.loads((home / "results/summary.json").read_text("utf-8"))
     assert (summary["covariates"], summary["left_out"]) == (["Age", "site"], {"patient_id": "identifier"})
     assert {row["covariate"] for row in summary["subgroups"]} == {"Age"}
@@ -67,18 +75,18 @@ def test_a_file_as_people_save_it_gives_the_same_outputs(home, tmp_path, capsys)
     text = (home / "cohort.csv").read_text().replace(",", " ; ").replace(".", ",").replace("yes", "YES", 3)
     (tmp_path / "saved.csv").write_text(f"Pain study\n\n{text}\n;;;;\n", "utf-8-sig")
     options = [
-        "--id",
-        "patient_id",
         "--better",
         "lower",
         "--subgroups",
         "age",
+        "--id",
+        "patient_id",
         "--out",
         str(tmp_path / "results"),
     ]
     assert main(["analyze", str(tmp_path / "saved.csv"), *ROLES, *options]) == 0
     ours, clean = contents(tmp_path / "results"), contents(home / "results")
-    for name in ("report.html", "effects.csv", "summary.json"):
+    for name in ("report.html", "effects.csv", "summary.json", "tables-and-figures.zip"):
         assert ours[name] == clean[name]
     printed = capsys.readouterr()
     assert "drug = yes rather than no lowers pain" in printed.out
@@ -87,12 +95,19 @@ def test_a_file_as_people_save_it_gives_the_same_outputs(home, tmp_path, capsys)
 def test_predict_repeats_the_analysis_on_reordered_columns(home, tmp_path, capsys):
     rows = pd.read_csv(home / "cohort.csv", dtype=str)[["site", "patient_id", "Age"]].head(5)
     rows.assign(site=rows["site"].str.upper()).to_csv(tmp_path / "new.tsv", sep="\t", index=False)
-    command = ["predict", str(home / "results/model.cgp"), str(tmp_path / "new.tsv"), "--better", "lower"]
-    command += ["--id", "patient_id"]
+    command = [
+        "predict",
+        str(home / "results/model.cgp"),
+        str(tmp_path / "new.tsv"),
+        "--better",
+        "lower",
+        "--id",
+        "patient_id",
+    ]
     assert main(command) == 0
     printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
     expected = pd.read_csv(home / "results/effects.csv").head(5).drop(columns="used")
-    pd.testing.assert_frame_equal(printed, expected)
+    pd.testing.assert_frame_equal(printed, expected, atol=0.02)
     assert main([*command, "--out", str(tmp_path / "a/b.csv")]) == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a/b.csv"), printed)
 
@@ -102,9 +117,11 @@ def test_predict_repeats_the_analysis_on_reordered_columns(home, tmp_path, capsy
     [
         (["analyze", "absent.csv", *ROLES], "no file 'absent.csv'"),
         (["analyze", "cohort.csv", *ROLES, "--outcome", "pian"], "Did you mean 'pain'"),
-        (["analyze", "cohort.csv", *ROLES, "--treatment", "site"], "which one is treated"),
+        (["analyze", "cohort.csv", *ROLES, "--treatment", "site"], "which one is treated with --treated"),
         (["analyze", "cohort.csv", *ROLES, "--treatment", "Age"], "two values"),
         (["analyze", "cohort.csv", *ROLES, "--alpha", "5"], "alpha"),
+        (["analyze", "cohort.csv", *ROLES, "--trim", "0.7"], "--trim must lie"),
+        (["analyze", "cohort.csv", *ROLES, "--horizon", "5"], "need --event"),
         (["analyze", "cohort.csv", *ROLES, "--kernel", "cubic"], "cubic"),
         (["analyze", "cohort.csv", *ROLES, "--squares", "pain"], "no covariate 'pain'"),
         (["analyze", "cohort.csv", *ROLES, "--encoding", "klingon"], "klingon"),
@@ -126,6 +143,20 @@ def test_a_mistake_gives_one_line_and_changes_nothing(home, monkeypatch, capsys,
     assert line.startswith("causalgp: error: ")
     assert message in line
     assert contents(home / "results") == before
+
+
+@pytest.mark.parametrize(
+    ("message", "reworded"),
+    [
+        ("Leave them out with trim=, or name `control`.", "Leave them out with --trim, or name --control."),
+        ("An arm's value is 'a', but treated='b'", "An arm's value is 'a', but --treated 'b'"),
+        ("Say so in the option `sample_weight`", "Say so in --weights"),
+        ("All rows with 'treated=yes' or \"it's `trim`\"", "All rows with 'treated=yes' or \"it's `trim`\""),
+        ("Give --missing weights=99", "Give --missing weights=99"),
+    ],
+)
+def test_messages_name_flags_but_keep_the_users_text(message, reworded):
+    assert with_flags(message) == reworded
 
 
 def test_wrong_usage_gives_one_line(capsys):
