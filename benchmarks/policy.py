@@ -26,7 +26,6 @@ WITH_PEER = (
     "confounded",
     "unrelated_drugs",
     "opposed",
-    "two_classes",
 )
 OTHER_KINDS = ("binary", "visits", "crossing_hazards", "within_clusters", "survey")
 UNIFORM = ("no_effect", "constant")
@@ -185,8 +184,8 @@ TABLES = {"speed": speed, "regret": regret, "coverage": coverage, "jobs": jobs_r
 
 def main():
     parser = table_parser(__doc__, TABLES, "+")
-    parser.add_argument("--cohorts", type=int, default=15, help="of each design (default: %(default)s)")
-    parser.add_argument("--peer-cohorts", type=int, default=5, help="for regret (default: %(default)s)")
+    parser.add_argument("--cohorts", type=int, default=10, help="of each design (default: %(default)s)")
+    parser.add_argument("--peer-cohorts", type=int, default=3, help="for regret (default: %(default)s)")
     arguments = parser.parse_args()
     for name in arguments.tables:
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from causalgp.errors import InputError, listing
-from causalgp.estimate import Estimate, check_choice, critical_value
+from causalgp.estimate import Estimate, check_choice
 from causalgp.inputs import Cohort, deal_folds
 from causalgp.inputs.labels import MAX_ARMS, label_key
 from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
@@ -28,13 +28,13 @@ from causalgp.policy.tree import PolicyTree
 
 FOLDS = 5
 
-# One-sided levels at which a tree must beat, on held-out rows, every single arm and a shallower tree. To
-# treat people differently at all is a claim about them; one more question only refines it.
+# To treat people differently at all is a claim about them, so a tree must beat every single arm on held-out
+# rows, at this one-sided level.
 _LEVEL_TO_SPLIT = 0.05
-_LEVEL_TO_DEEPEN = 0.16  # One standard error.
-# A tree that moves only a few rows passes that test by chance, so the model must also expect this share of
-# its gain to be new.
-_LEAST_NEW_GAIN = 0.02
+# One more question moves too few rows for their scores to vouch for it. It earns its place if the model
+# expects this share of the deeper tree's gain to be new, and the scores do not put that tree a standard error
+# behind.
+_LEAST_NEW_GAIN = 0.05
 
 
 def learn_policy(
@@ -95,19 +95,16 @@ def _earned_depth(hoped: np.ndarray, earned: np.ndarray, scores: np.ndarray, coh
     `earned` (n, depths) and `scores` (n, K) hold each row's held-out score under those trees and under each
     arm.
     """
-
-    def beats(depth: int, rival: np.ndarray, level: float) -> bool:
-        lead = _mean(earned[:, depth] - rival, cohort)
-        return lead.value > critical_value(2 * level, lead.degrees_of_freedom) * lead.stderr
-
     chosen = 0
     for depth in range(1, len(hoped)):
         if hoped[depth] - hoped[chosen] <= _LEAST_NEW_GAIN * hoped[depth]:
             continue
         if chosen:
-            earns = beats(depth, earned[:, chosen], _LEVEL_TO_DEEPEN)
+            lead = _mean(earned[:, depth] - earned[:, chosen], cohort)
+            earns = lead.value > -lead.stderr
         else:
-            earns = all(beats(depth, arm, _LEVEL_TO_SPLIT) for arm in scores.T)
+            leads = (_mean(earned[:, depth] - arm, cohort) for arm in scores.T)
+            earns = all(lead.interval(2 * _LEVEL_TO_SPLIT)[0] > 0 for lead in leads)
         chosen = depth if earns else chosen
     return chosen
 
