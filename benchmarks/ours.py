@@ -16,11 +16,13 @@ Rows = np.ndarray | pd.DataFrame
 
 _PARTITION_ROWS = 100_000
 
+# The designs have gaps and poor overlap on purpose.
+warnings.simplefilter("ignore", cg.CausalWarning)
+
 
 def fit(sample: Sample, **options: Any) -> cg.CMGP:
     model = cg.CMGP(progress=False, **sample.options, **options)
-    with warnings.catch_warnings(action="ignore", category=cg.CausalWarning):
-        return model.fit(sample.y, sample.t, X=sample.x, **sample.keywords)
+    return model.fit(sample.y, sample.t, X=sample.x, **sample.keywords)
 
 
 def _views(model: cg.CMGP, sample: Sample) -> list[Any]:

@@ -15,12 +15,12 @@ from timings.clock import SEED, seconds, timed
 from timings.cohorts import OUTCOMES, draw, fit_forest
 
 QUERIES = 20_000
-LAST_EXACT_ROWS = 2000
+MOST_EXACT_ROWS = 2000  # Where a named kernel changes its inference; the default should show no step.
 
 
 def intervals(_: Path | None) -> Table:
-    """20,000 intervals for each kind of outcome over EconML's, and both sides of the switch of inference"""
-    sizes = (700, LAST_EXACT_ROWS, LAST_EXACT_ROWS + 1)
+    """20,000 intervals for each kind of outcome over EconML's"""
+    sizes = (700, MOST_EXACT_ROWS, MOST_EXACT_ROWS + 1)
     queries = {design: draw(design, QUERIES, seed=SEED + 1) for design in OUTCOMES.values()}
     forests = {
         n: seconds(fit_forest(draw("smooth", n)).effect_interval, queries["smooth"].x) for n in sizes[:2]
@@ -40,7 +40,7 @@ def intervals(_: Path | None) -> Table:
                     "Fitted rows": n,
                     "Fit (s)": fitting,
                     "Intervals (s)": own,
-                    "Over the forest's": own / forests[min(n, LAST_EXACT_ROWS)],
+                    "Over the forest's": own / forests[min(n, MOST_EXACT_ROWS)],
                     "√PEHE": error,
                 }
             )

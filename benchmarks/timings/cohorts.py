@@ -1,5 +1,6 @@
 """Cohorts of each kind at any size, and the two peers that most timings share."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -29,4 +30,5 @@ def draw(design: str, rows: int, columns: int = COLUMNS, seed: int = SEED) -> Sa
 def fit_forest(sample: Sample) -> Any:
     from econml.dml import CausalForestDML
 
-    return CausalForestDML(discrete_treatment=True, random_state=0).fit(sample.y, sample.t, X=sample.x)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return CausalForestDML(discrete_treatment=True, random_state=0).fit(sample.y, sample.t, X=sample.x)

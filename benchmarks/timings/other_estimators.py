@@ -42,10 +42,10 @@ def _in_peer(command: list[Any], *columns: np.ndarray) -> tuple[float, ...]:
 
 
 def _beside_matchit(
-    task: str, distance: str, t: np.ndarray, values: np.ndarray, **options: Any
+    task: str, kind: str, t: np.ndarray, values: np.ndarray, **options: Any
 ) -> dict[str, Any]:
     own, pairs = timed(lambda: cg.match(t, **options).pairs)
-    theirs, count = _in_peer([RSCRIPT, _SCRIPTS / "propensity_matchit.R", distance], t, values)
+    theirs, count = _in_peer([RSCRIPT, _SCRIPTS / "propensity_matchit.R", kind], t, values)
     assert count == len(pairs), "The two did different work."
     return {"Matching": task, "causalgp (s)": own, "MatchIt (s)": theirs, "Times faster": theirs / own}
 
