@@ -52,7 +52,8 @@ class Completer:
     def __init__(self, sample: Cohort, seed: Any = 0) -> None:
         chain = _Chain.of(sample, seed, _MOST_COMPLETIONS)
         self._sweeps = [] if chain is None else [steps for steps, _ in chain.sweeps()]
-        self._warm_up, self._responses = (0, None) if chain is None else (chain.warm_up, chain.responses)
+        self._warm_up = 0 if chain is None else chain.warm_up
+        self._responses: Responses | None = None if chain is None else chain.responses
 
     def __call__(self, piece: Cohort) -> Iterator[Cohort]:
         if self._responses is None:

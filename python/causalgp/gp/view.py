@@ -55,7 +55,7 @@ class View(IntervalEstimator):
 
     def _view(self, **question: Any) -> Self:
         view = copy(self)
-        vars(view).update(question, policy_=None)
+        view.__dict__.update(question, policy_=None)
         return view
 
     @property

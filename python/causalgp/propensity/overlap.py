@@ -37,8 +37,8 @@ def usable_rows(
     if (trimmed := eligible & ~kept).any():
         low, high = _bounds(trim)
         notes.add(
-            f"Trimming to scores in [{low:g}, {high:g}] removed {arm_counts(trimmed, cohort)}; the estimand now "
-            "refers to the rows that remain."
+            f"Trimming to scores in [{low:g}, {high:g}] removed {arm_counts(trimmed, cohort)}; the "
+            "estimand now refers to the rows that remain."
         )
     if (certain := kept & scores.certain).any():
         finding = f"{arm_counts(certain, cohort)} have a propensity score of 0 or 1: {scores.cause}."
