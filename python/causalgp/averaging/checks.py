@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalgp.averaging.rates import rate_scores
 from causalgp.errors import InputError, listing, warn
 from causalgp.inputs import Cohort, check_horizon, row_vector
 from causalgp.inputs.labels import MAX_ARMS
@@ -75,8 +76,8 @@ def is_survey(cohort: Cohort) -> bool:
 
 
 def response(cohort: Cohort) -> np.ndarray:
-    """The outcome whose mean is wanted: with an exposure, each row's rate."""
-    return cohort.y if cohort.exposure is None else cohort.y / cohort.exposure
+    """The outcome whose mean is wanted: with an exposure, each row's score for its rate."""
+    return cohort.y if cohort.exposure is None else rate_scores(cohort)
 
 
 def arm_name(cohort: Cohort, arm: int) -> str:

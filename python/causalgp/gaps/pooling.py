@@ -19,6 +19,10 @@ class Pooled:
     between: np.ndarray  # (k, k): the part of `covariance` that is due to the gaps.
     draws: int
 
+    def take(self, positions: list[int]) -> "Pooled":
+        block = np.ix_(positions, positions)
+        return Pooled(self.mean[positions], self.covariance[block], self.between[block], self.draws)
+
     def degrees_of_freedom(self, gradient: ArrayLike, complete: float = math.inf) -> float:
         """For Student's interval of `gradient` · `mean`, which would have `complete` degrees without gaps.
 

@@ -13,6 +13,7 @@ from causalgp.estimate import TARGETS, Estimate, check_choice, critical_value, l
 from causalgp.gaps import Draws, Pooled, completions, pool
 from causalgp.gp.individuals import Individuals
 from causalgp.gp.settings import roles_of
+from causalgp.gp.whole_table import WholeTable
 from causalgp.inputs import Cohort, check_horizon, row_mask
 from causalgp.inputs.horizon import read_times
 from causalgp.options import seed_of
@@ -24,6 +25,7 @@ class Averages(Individuals):
     """An average is the mean of the rows' expected outcomes, plus a weighted mean of their residuals."""
 
     _gap_draws: Draws | None = None  # The completions that the model was conditioned on.
+    _whole: WholeTable | None = None  # Where the fitted rows are a sample of a partitioned table.
 
     def average_effect(
         self,
@@ -51,7 +53,12 @@ class Averages(Individuals):
         counted = rows if among < 0 else rows & in_arm[among]
         if not counted.any():
             raise InputError(f"The subset holds no {'treated' if estimand == 'att' else 'control'} row")
-        moments = self._group_means(core, rows[:, None], target, among)
+        check_choice("target", target, TARGETS)
+        whole, size = self._whole, int(counted.sum())
+        if whole and counted.all() and whole.horizon == self.horizon_ and self.measure_ != "survival":
+            moments, size = whole.means[target].take(self._positions), whole.rows
+        else:
+            moments = self._group_means(core, rows[:, None], target, among)
         return Estimate.from_arm_means(
             moments.mean,
             moments.covariance,
@@ -59,7 +66,7 @@ class Averages(Individuals):
             scale=scale,
             binary=self._is_risk,
             target=target,
-            n=int(counted.sum()),
+            n=size,
             notes=self._answer_notes,
             degrees_of_freedom=moments.degrees_of_freedom([-1, 1]),
         )

@@ -15,6 +15,7 @@ from causalgp.gaps import Draws, GapModel, completions
 from causalgp.gp import partitions, settings
 from causalgp.gp.averages import Averages
 from causalgp.gp.objective import LentObjective
+from causalgp.gp.whole_table import WholeTable
 from causalgp.inputs import Cohort, default_horizon
 from causalgp.inputs.partitioned import PartitionedCohort
 from causalgp.inputs.sharing import without_rows
@@ -218,13 +219,20 @@ class CMGP(Averages):
 
         return run
 
-    def _keep(self, cohort: Cohort, model: _core.Model, draws: Draws, notes: tuple[str, ...] = ()) -> None:
+    def _keep(
+        self,
+        cohort: Cohort,
+        model: _core.Model,
+        draws: Draws,
+        notes: tuple[str, ...] = (),
+        whole: WholeTable | None = None,
+    ) -> None:
         summary, censored = model.summary, cohort.event is not None
         self.horizon_, self.measure_ = (
             (default_horizon(cohort), "restricted_mean") if censored else (None, None)
         )
         self.cohort_, self.model_, self.notes_ = cohort, model, cohort.notes + notes
-        self.clusters_, self._gap_draws = cohort.cluster_levels, draws
+        self.clusters_, self._gap_draws, self._whole = cohort.cluster_levels, draws, whole
         self.policy_ = self._pair = self._shared_gap_model = None
         self.inference_ = "exact" if model.is_exact else "approximate"
         self.structures_ = dict(zip(summary.structures, summary.weights, strict=True))

@@ -11,6 +11,7 @@ from causalgp import _core
 from causalgp.errors import InputError
 from causalgp.gaps import Completer, Draws
 from causalgp.gp.settings import roles_of
+from causalgp.gp.whole_table import WholeTable
 from causalgp.inputs import Cohort
 from causalgp.inputs.labels import MIN_ARM_ROWS, describe
 from causalgp.inputs.partitioned import PartitionedCohort
@@ -23,8 +24,8 @@ def fit(
     options: _core.Options,
     fit_pilot: Callable[[Cohort, _core.Options], _core.Model],
     threads: int,
-) -> tuple[Cohort, _core.Model, Draws, tuple[str, ...]]:
-    """The rows to keep, the model of all the rows, the draws of the kept rows' gaps, and notes."""
+) -> tuple[Cohort, _core.Model, Draws, tuple[str, ...], WholeTable | None]:
+    """The rows to keep, the model of all the rows, the kept rows' gaps, notes, and the table's means."""
     pilot, kept = _samples(data)
     complete = Completer(pilot, options.seed)
     options.total_rows, options.arm_rows = len(data), data.arm_sizes.tolist()
@@ -37,11 +38,13 @@ def fit(
     (model,) = _converge(data, complete, {0: fit_pilot(next(complete(pilot)), options)}, threads)
     if others := _converge(data, complete, dict.fromkeys(range(1, len(draws.values)), model), threads):
         model = _core.Model.pooled([model, *others])
+    # With clusters, the error comes mostly from those, of which the sample has as many as it can.
+    whole = WholeTable.read(data, complete, model, kept, threads) if data.cluster_levels is None else None
     note = (
-        f"The model was fitted on all {len(data):,} rows. Averages are over a random sample of "
-        f"{len(kept):,} of them; intervals for the population allow for that."
+        f"The model was fitted on all {len(data):,} rows. Averages of up to {len(kept):,} rows are over a "
+        "random sample; intervals for the population allow for that."
     )
-    return kept, model, draws, (note,)
+    return kept, model, draws, (note,), whole
 
 
 def _converge(

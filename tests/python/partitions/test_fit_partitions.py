@@ -103,7 +103,13 @@ def test_every_row_counts(folder, tmp_path):
     assert error(model) < 0.6 * error(estimator().fit(sample.y, sample.t, X=sample[X]))
     average = model.average_effect()
     assert abs(average.value - TABLE.effect.mean()) < 2.5 * average.stderr
-    assert "all 8,000 rows" in repr(average)
+    assert "all 8,000 rows" in repr(average) and average.n == ROWS
+    in_memory = estimator().fit(TABLE.y, TABLE.t, X=TABLE[X])
+    for target in ("sample", "population"):
+        ours, theirs = (each.average_effect(target=target) for each in (model, in_memory))
+        assert ours.stderr == pytest.approx(theirs.stderr, rel=0.1)
+        assert ours.value == pytest.approx(theirs.value, abs=0.5 * theirs.stderr)
+    assert model.average_effect("att").n < SAMPLE
     model.save(tmp_path / "model.cgp")
     assert_same_model(cg.load(tmp_path / "model.cgp"), model)
 

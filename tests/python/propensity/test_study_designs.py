@@ -138,6 +138,15 @@ def test_an_exposure_gives_rates(confounded, estimator):
     assert model.average_effect(scale="ratio").value == pytest.approx(0.5, abs=0.06)
 
 
+@every
+def test_an_exposure_may_be_time_that_the_event_ends(confounded, estimator):
+    data = confounded(8000)
+    rate = 0.3 * np.exp(0.3 * data.x["a"])
+    life = data.rng.exponential(1 / (rate * np.where(data.t, 0.5, 1)))
+    model = clone(estimator).fit(life < 5, data.t, X=data.x, exposure=np.minimum(life, 5))
+    assert model.average_effect().arm_means == pytest.approx([rate.mean(), rate.mean() / 2], rel=0.15)
+
+
 @pytest.fixture
 def three_arms():
     rng = np.random.default_rng(0)
