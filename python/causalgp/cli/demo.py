@@ -10,10 +10,10 @@ from causalgp.cli.flags import with_flags
 _TEXTBOOK_SQUARES = ("age", "smokeintensity", "smokeyrs", "wt71")
 # The options of `analyze`, then what quitting may change, the outcome's name and its unit.
 _OUTCOMES: dict[str, tuple[dict[str, Any], str, str, str | None]] = {
-    "weight": ({"outcome": "wt82_71", "better": "lower"}, "weight", "weight in 1982", "kg"),
-    "death": ({"outcome": "death", "better": "lower"}, "the risk of death", "death by 1992", None),
+    "weight": ({"outcome": "wt82_71"}, "weight", "weight in 1982", "kg"),
+    "death": ({"outcome": "death"}, "the risk of death", "death by 1992", None),
     "survival": (
-        {"outcome": "months", "event": "death", "horizon": 120, "better": "higher"},
+        {"outcome": "months", "event": "death", "horizon": 120},
         "how long people live",
         "death",
         "months",

@@ -27,6 +27,7 @@ _CERTAIN = 1e-6  # A score this near 0 or 1 has no counterpart in the other arm.
 _MOST_COVARIATES = 120
 _LEAST_COVERED = 0.95
 _MOST_ROWS_FOR_NEIGHBOURS = 20_000
+_MOST_COVARIATES_FOR_NEIGHBOURS = 30
 
 
 class Result(NamedTuple):
@@ -167,6 +168,10 @@ class Methods:
     def _neighbours(self, arm: int) -> tuple[Any, np.ndarray]:
         if len(self._arms) > _MOST_ROWS_FOR_NEIGHBOURS:
             raise InputError(f"The report runs its search on at most {_MOST_ROWS_FOR_NEIGHBOURS:,} rows")
+        if len(self.names) > _MOST_COVARIATES_FOR_NEIGHBOURS:
+            raise InputError(
+                f"Among over {_MOST_COVARIATES_FOR_NEIGHBOURS} covariates, no neighbours are near"
+            )
         return self._by_covariates(propensity.NearestNeighbors())
 
     def _network(self, arm: int) -> tuple[Any, np.ndarray]:
@@ -175,10 +180,14 @@ class Methods:
         return self._by_covariates(BalancingNet(random_state=self.sample.question.random_state))
 
 
-def average_table(
-    results: Sequence[Result], known: Sequence[str], alpha: float, tell: Callable[[str], str]
-) -> pd.DataFrame:
-    """A row a result, with those of its notes that are not `known` already."""
+def average_table(results: Sequence[Result], alpha: float, tell: Callable[[str], str]) -> pd.DataFrame:
+    """A row a result. Notes on the data and the measure are left out, since the report has them elsewhere."""
+    general = [
+        result
+        for result in results
+        if result.method == GP or (result.estimand == NO_ESTIMAND and result.passed)
+    ]
+    known = {note for result in general for note in result.estimate.notes}
     return pd.DataFrame(
         {"method": result.method, "estimand": result.estimand}
         | estimate_row(result.estimate, alpha)

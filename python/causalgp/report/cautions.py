@@ -81,6 +81,8 @@ def _overlap(comparison: Comparison) -> Iterator[str]:
 
 
 def _balance(comparison: Comparison) -> Iterator[str]:
+    if comparison.question.probability is not None:  # In an experiment, imbalance is chance.
+        return
     for column, method in _STAGES.items():
         if column in comparison.balance and (sizes := comparison.balance[column].abs()).max() > BALANCED_SMD:
             others = (sizes > BALANCED_SMD).sum() - 1

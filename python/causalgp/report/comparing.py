@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from causalgp.errors import InputError
 from causalgp.estimate import Estimate
 from causalgp.gp import CMGP
 from causalgp.report import averages
@@ -72,12 +73,13 @@ class Comparer:
         )
         leading = [name for name in drivers.index if name in self.shown]
         divided = [name for name in question.subgroups if name in self.shown] or leading[:_DEFAULT_SUBGROUPS]
+        flagged = effects["outside_overlap"].to_numpy()[self.sample.used]
         profiles, subgroups = group_effects(
-            view, overall, cohort.arm == arm, self.shown, leading[:_PROFILED_DRIVERS], divided, alpha
+            view, overall, cohort.arm == arm, flagged, self.shown, leading[:_PROFILED_DRIVERS], divided, alpha
         )
 
         pair, score = np.isin(cohort.arm, (0, arm)), self._score(view)
-        t, flagged = cohort.arm[pair] > 0, effects["outside_overlap"].to_numpy()[self.sample.used][pair]
+        t = cohort.arm[pair] > 0
         comparison = Comparison(
             question=question,
             measure=self.measure,
@@ -86,14 +88,16 @@ class Comparer:
             is_only=len(cohort.levels) == 2,
             in_treated_arm=t,
             score=score[pair],
-            overlap=overlap_table(t, score[pair], flagged, stages["weighted"][pair] if weighting else None),
+            overlap=overlap_table(
+                t, score[pair], flagged[pair], stages["weighted"][pair] if weighting else None
+            ),
             balance=balance_table(cohort, arm, self.shown, stages),
             weighting=weighting.estimand if weighting else None,
             matching=matching.estimand if matching else None,
             average=average,
             ratio=ratio,
             hazard_ratio=weighting.hazard_ratio if weighting and weighting.passed else None,
-            averages=averages.average_table(results, self.model.notes_, alpha, self.tell),
+            averages=averages.average_table(results, alpha, self.tell),
             effects=effects,
             overall=overall,
             spread=spread_table(effects[self.sample.used]),
@@ -126,10 +130,15 @@ class Comparer:
     def _ratio(self, average: Estimate, arm: int) -> Estimate | None:
         if self.measure.ratio is None:
             return None
+        cohort = self.model.cohort_
+        events = cohort.y if cohort.event is None else cohort.event & (cohort.y <= self.measure.horizon)
+        if not np.bincount(cohort.arm, events)[[0, arm]].all():
+            raise InputError("The outcome never occurs in one arm, so a ratio has no interval")
         if self.measure.horizon is None:
             return as_ratio(average, self.measure.ratio.scale)
-        levels = self.model.cohort_.levels
-        surviving = self.model.at(self.measure.horizon, measure="survival").compare(levels[arm], levels[0])
+        surviving = self.model.at(self.measure.horizon, "survival").compare(
+            cohort.levels[arm], cohort.levels[0]
+        )
         survival = self.population.average(surviving, arm, average.estimand)
         return as_ratio(survival, self.measure.ratio.scale, complement=True)
 

@@ -40,7 +40,8 @@ def measure_of(model: CMGP, question: Question) -> Measure:
 
 
 def _continuous(name: str, model: CMGP, question: Question) -> Measure:
-    return Measure(name, name, "continuous", question.captions.unit)
+    mean_name = f"mean of {question.label(question.outcome)}"  # A caption may name only what changes.
+    return Measure(name, name, "continuous", question.captions.unit, mean_name=mean_name)
 
 
 def _binary(name: str, model: CMGP, question: Question) -> Measure:
@@ -84,7 +85,7 @@ def _survival(name: str, model: CMGP, question: Question) -> Measure:
         if proportion
         else f"the mean time before {event}, counted up to {horizon},",
         "a censored time, with hazards that need not be proportional",
-        unit,
+        unit or f"units of {time}",
         proportion,
         Ratio("risk ratio", "risk_ratio", f"the risk of {event} by {horizon}"),
         "probability" if proportion else "restricted mean",

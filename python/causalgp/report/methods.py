@@ -22,10 +22,11 @@ def methods_paragraph(findings: Findings) -> str:
 def _design(findings: Findings) -> Iterator[str]:
     question, rows, label = findings.question, findings.counts["rows"], findings.question.label
     control, *others = findings.arms.index
+    of_all = f" of {rows['input']:,}" if rows["used"] < rows["input"] else ""
     yield (
         f"We estimated {_ESTIMANDS[question.estimand]} of {label(question.treatment)} ({in_prose(others)}, "
         f"{'each ' if len(others) > 1 else ''}against {control}) on {findings.measure.subject.rstrip(',')}, "
-        f"from {rows['used']:,} of {counted(rows['input'], 'row')}."
+        f"from {rows['used']:,}{of_all} rows."
     )
     names = [label(name) for name in findings.covariates]
     yield f"We adjusted for {in_prose(names) if len(names) <= _MOST_NAMED else f'{len(names):,} covariates'}."
@@ -55,11 +56,12 @@ def _design(findings: Findings) -> Iterator[str]:
 
 
 def _model(findings: Findings) -> Iterator[str]:
-    question = findings.question
+    question, kernel = findings.question, findings.model.kernel
+    named = "" if kernel == "auto" else f" with the kernel {kernel}"
     yield (
         "The main estimate is from a causal multi-task Gaussian process (after Alaa and van der Schaar, "
-        f"2017), in which the outcome was {findings.measure.modelled}. Its averages have a doubly robust "
-        f"correction. We give {level(question.alpha)} intervals."
+        f"2017){named}, in which the outcome was {findings.measure.modelled}. Its averages have a doubly "
+        f"robust correction. We give {level(question.alpha)} intervals."
     )
 
 

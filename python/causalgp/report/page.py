@@ -45,6 +45,7 @@ def render(findings: Findings, figures: Mapping[str, bytes]) -> str:
         "units_for": units.Units.for_estimate,
         "balanced_smd": BALANCED_SMD,
         "fewest_shown": privacy.FEWEST_SHOWN,
+        "mostly": plots.MOSTLY,
         "love_terms": plots.LOVE_TERMS,
     }
     return environment.get_template("report.html").render(

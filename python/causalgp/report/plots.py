@@ -37,6 +37,7 @@ from causalgp.report.units import level, plain
 Source = Findings | Comparison
 
 LOVE_TERMS = 30
+MOSTLY = 0.5  # A group with this share outside the overlap is drawn in orange.
 _LARGEST_SMD = 2  # Larger ones are drawn at this, so that the usual range can be read.
 _MOST_INTERVALS = 100
 _CHARACTERS_ACROSS = 50  # Of small text, in half the page's width.
@@ -130,7 +131,8 @@ def subgroups(analysis: Source, ax: Axes | None = None) -> Axes:
     """The average effect in each subgroup, against that of all rows."""
     ax, table = prepared(ax), analysis.subgroups
     headings = [analysis.question.label(name) for name in table["covariate"]]
-    _forest(analysis, ax, table, headings, list(table["group"]), [BLUE] * len(table))
+    colours = np.where(table["outside_overlap"] >= MOSTLY, ORANGE, BLUE).tolist()
+    _forest(analysis, ax, table, headings, list(table["group"]), colours)
     ax.axvline(analysis.units.factor * analysis.overall.value, color=GREY, linewidth=1, linestyle="--")
     return ax
 
@@ -138,7 +140,7 @@ def subgroups(analysis: Source, ax: Axes | None = None) -> Axes:
 def sorted_effects(analysis: Source, ax: Axes | None = None) -> Axes:
     """The fitted rows' effects and intervals from the lowest to the highest, averaged over equal groups."""
     ax, groups = prepared(ax), ranked_effects(analysis.fitted_effects, _MOST_INTERVALS)
-    shown, flagged = _shown(analysis, groups), groups["outside_overlap"] >= 0.5
+    shown, flagged = _shown(analysis, groups), groups["outside_overlap"] >= MOSTLY
     for rows, colour, label in (
         (~flagged, PALE_BLUE, f"{level(analysis.question.alpha)} interval"),
         (flagged, ORANGE, "Mostly outside overlap"),

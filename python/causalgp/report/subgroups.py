@@ -16,13 +16,14 @@ _SUBGROUP_RANGES = 4
 _PROFILE_RANGES = 8
 _EFFECT = ["effect", "lower", "upper", "stderr", "p_value"]
 _DIFFERENCE = ["difference", "difference_lower", "difference_upper"]
-_GROUP = ["covariate", "group", "rows", "treated"]
+_GROUP = ["covariate", "group", "rows", "treated", "outside_overlap"]
 
 
 def group_effects(
     view: CMGP,
     overall: Estimate,
     treated: np.ndarray,
+    flagged: np.ndarray,
     covariates: pd.DataFrame,
     profiled: Iterable[str],
     divided: Iterable[str],
@@ -31,7 +32,8 @@ def group_effects(
     """The profiles and the subgroups, from one call on the model: many averages cost little more than one.
 
     Profiles are by level or eighth, and `centre` is a range's median. Subgroups are by level or quartile,
-    and `difference` is from the covariate's first group. `overall` gives the scale of the intervals.
+    and `difference` is from the covariate's first group. `outside_overlap` is the share that is `flagged`.
+    `overall` gives the scale of the intervals.
     """
     splits = [(name, split(covariates[name], _PROFILE_RANGES)) for name in profiled]
     n_profiled = sum(len(groups) for _, groups in splits)
@@ -62,6 +64,7 @@ def group_effects(
             rows.append(
                 {"covariate": name, "group": label, "centre": centre, "rows": size}
                 | {"treated": float(withhold(treated[members].sum(), size))}
+                | {"outside_overlap": flagged[members].mean()}
                 | estimate_row(average(arms[position]), alpha)
                 | dict(zip(_DIFFERENCE, gap, strict=True))
             )

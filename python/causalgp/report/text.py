@@ -15,8 +15,11 @@ def summary_text(findings: Findings) -> str:
     wrap = textwrap.TextWrapper(_WIDTH).fill
     blocks = [wrap(paragraph) for paragraph in (findings.title, *wording.answer(findings))]
     if findings.rule and len(findings.rule.leaves) > 1:
+        treatment = findings.question.treatment
         blocks.append(
-            "\n".join(f"  If {leaf.rule}: {leaf.arm}" for leaf in findings.rule.leaves.itertuples())
+            "\n".join(
+                f"  If {leaf.rule}: {treatment} = {leaf.arm}" for leaf in findings.rule.leaves.itertuples()
+            )
         )
     for comparison in findings.comparisons:
         if comparison.is_only:

@@ -220,6 +220,14 @@ def test_a_binary_outcome_is_told_in_points_and_kept_in_risks():
     assert analysis.e_values["e_value"]["estimate"] == pytest.approx(ratio + np.sqrt(ratio * (ratio - 1)))
 
 
+def test_an_arm_with_no_event_gives_no_ratio():
+    data = study(120)
+    analysis = quick(data.assign(y=(data["t"] == 1) & (data["z"] + data["y"] > 6)))
+    assert analysis.ratio is None
+    assert "never occurs in one arm" in analysis.skipped["Ratio"]
+    assert "ratio" not in wording.answer(analysis)[1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
