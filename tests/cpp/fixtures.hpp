@@ -29,7 +29,7 @@ inline Covariance every_kernel(const Matrix& x) {
            {{PairMatrix{{0, 0}, {0, 1}}, Vector::Constant(1, -1)}, make_kernel("matern52", lengths)},
            {Coupling::free({0.5, 0.5}, 0.7), make_kernel("index", Vector::LinSpaced(4, -0.5, 1))},
            {{PairMatrix::Ones(), Vector::Zero(1)}, make_kernel("additive", additive_settings(x, 4, 0.5, 1))},
-           {{PairMatrix::Ones(), {}}, make_kernel("terms", terms_settings({{}, term}, {{1}, {0.5}}))}},
+           {{PairMatrix::Ones(), {}}, make_kernel("terms", terms_settings({{}, {term, 0.5}}))}},
           Pair(-1, -0.6)};
 }
 

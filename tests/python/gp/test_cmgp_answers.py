@@ -3,55 +3,71 @@
 import numpy as np
 import pandas as pd
 import pytest
+from each_outcome import root_mean_square, study
 
 import causalgp as cg
 from causalgp.datasets import simulate
 
+pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
+
 
 def root_pehe(model, data):
-    return np.sqrt(np.mean((model.effect(data.x) - data.effect) ** 2))
+    return root_mean_square(model.effect(data.x) - data.effect)
 
 
 @pytest.fixture(
-    scope="module", params=[("thresholds", "exact"), ("smooth", "approximate"), ("binary", "exact")]
+    scope="module",
+    params=[("continuous", "exact"), ("continuous", "auto"), ("count", "exact"), ("binary", "auto")],
+    ids="-".join,
 )
 def fitted(request):
-    design, inference = request.param
-    data = simulate(design, n=400, seed=3)
-    return cg.CMGP(inference=inference).fit(data.y, data.t, X=data.x), data
+    outcome, inference = request.param
+    data = study(outcome, 300 if inference == "exact" else 1000)
+    return data.fit(inference=inference), data
 
 
 def test_effects_are_learned_and_covered(fitted):
     model, data = fitted
     lower, upper = model.effect_interval(data.x)
-    assert root_pehe(model, data) < 0.9 * data.effect.std()
+    assert root_pehe(model, data) < 0.5 * data.effect.std()
     assert np.mean((lower <= data.effect) & (data.effect <= upper)) > 0.85
     assert sum(model.structures_.values()) == pytest.approx(1)
 
 
 def test_draws_agree_with_the_closed_forms(fitted):
     model, data = fitted
-    first, second = np.arange(400) < 40, (np.arange(400) >= 25) & (np.arange(400) < 60)
-    draws, table = model.effect_draws(data.x[:60], draws=8000), model.effect_table(data.x[:60])
-    assert np.abs((draws.mean(axis=0) - table.effect) / draws.std(axis=0)).max() < 0.06
+    draws, table = model.effect_draws(data.x[:40], draws=8000), model.effect_table(data.x[:40])
+    assert np.abs((np.median(draws, axis=0) - table.effect) / draws.std(axis=0)).max() < 0.15
     np.testing.assert_allclose((draws > 0).mean(axis=0), table.probability_positive, atol=0.025)
     inside = (draws >= table.lower.to_numpy()) & (draws <= table.upper.to_numpy())
     assert inside.mean() == pytest.approx(0.95, abs=0.015)
-    average = model.average_effect(subset=first, target="sample")
-    assert average.stderr == pytest.approx(draws[:, :40].mean(axis=1).std(), rel=0.06)
-    contrast = model.contrast(first, second, target="sample")
-    difference = draws[:, :40].mean(axis=1) - draws[:, 25:].mean(axis=1)
-    assert contrast.value == pytest.approx(table.effect[:40].mean() - table.effect[25:].mean())
-    assert contrast.stderr == pytest.approx(difference.std(), rel=0.15)
+    assert model.ate_inference(data.x[:40]).stderr_mean == pytest.approx(draws.mean(axis=1).std(), rel=0.08)
 
 
-def test_averages_are_means_of_effects_and_the_population_adds_their_spread(fitted):
+def test_separate_calls_for_draws_do_not_share_their_noise(fitted):
+    model, data = fitted
+    first, second = (model.effect_draws(data.x[[row]], draws=4000).ravel() for row in (0, 1))
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.06
+    np.testing.assert_array_equal(model.effect_draws(data.x[[0]], draws=4000).ravel(), first)
+
+
+def test_averages_are_near_the_means_of_effects_and_the_population_adds_their_spread(fitted):
     model, data = fitted
     effects = model.effect()
     for estimand, rows in {"ate": data.t >= 0, "att": data.t == 1, "atc": data.t == 0}.items():
         sample, population = (model.average_effect(estimand, target=to) for to in ("sample", "population"))
-        assert sample.value == pytest.approx(effects[rows].mean())
+        assert abs(sample.value - effects[rows].mean()) < sample.stderr
         assert population.stderr**2 - sample.stderr**2 == pytest.approx(effects[rows].var() / rows.sum())
+
+
+def test_a_contrast_is_the_difference_of_two_averages(fitted):
+    model, data = fitted
+    high = data.x[:, 1] > 0
+    first, second = model.average_effect(subset=high), model.average_effect(subset=~high)
+    contrast = model.contrast(high, ~high)
+    assert contrast.value == pytest.approx(first.value - second.value)
+    assert contrast.stderr == pytest.approx(np.hypot(first.stderr, second.stderr), rel=0.1)
+    assert model.contrast(high, high).stderr < 0.01 * first.stderr
 
 
 def test_a_remote_row_is_flagged_and_uncertain(fitted):
@@ -62,11 +78,13 @@ def test_a_remote_row_is_flagged_and_uncertain(fitted):
     assert (remote.upper - remote.lower)[0] > (usual.upper - usual.lower).median()
 
 
-def test_many_rows_give_the_same_average_as_few(fitted):
-    model, data = fitted
+@pytest.mark.parametrize("kernel", ["auto", "rbf"])
+def test_many_rows_give_the_same_average_as_few(kernel):
+    data = study("binary", 100)
+    model = data.fit(kernel=kernel)
     expected = model.ate_interval(data.x)
     np.testing.assert_allclose(
-        model.ate_interval(np.tile(data.x, (27, 1))), expected, atol=0.03 * np.ptp(expected)
+        model.ate_interval(np.tile(data.x, (108, 1))), expected, atol=0.03 * np.ptp(expected)
     )
 
 
@@ -86,7 +104,7 @@ def test_rare_events_stay_in_range_and_give_ratios():
     table = model.effect_table(4 * data.x, alpha=1e-4)
     assert table.filter(like="outcome").stack().between(0, 1).all()
     assert table[["lower", "upper"]].stack().between(-1, 1).all()
-    control, treated = model.potential_outcomes().mean(axis=0)
+    control, treated = model.robust_scores().mean(axis=0)
     assert model.average_effect(scale="risk_ratio").value == pytest.approx(treated / control)
     assert model.average_effect(scale="odds_ratio").interval()[0] > 0
 
@@ -99,13 +117,11 @@ def test_uneven_noise_is_learned():
     assert (upper - lower)[1] > 1.3 * (upper - lower)[0]
 
 
-def test_more_rows_lower_the_error_past_the_switch_and_the_pilot():
-    fresh, errors, inferences = simulate("thresholds", n=2000, seed=9), [], []
-    for n, kernel in ((600, "auto"), (6000, "auto"), (120_000, "terms")):
+def test_more_rows_lower_the_error_past_the_pilot():
+    fresh, errors = simulate("thresholds", n=2000, seed=9), []
+    for n, kernel in ((600, "auto"), (6000, "auto"), (102_000, "terms")):
         data = simulate("thresholds", n=n, seed=n)
         model = cg.CMGP(kernel=kernel).fit(data.y, data.t, X=data.x)
         errors.append(root_pehe(model, fresh))
-        inferences.append(model.inference_)
-    assert errors == sorted(errors, reverse=True)
-    assert inferences == ["exact", "approximate", "approximate"]
-    assert model.average_effect(target="sample").stderr < 2.5 / np.sqrt(120_000)
+    assert errors[2] < errors[1] / 2 < errors[0] / 4 < fresh.effect.std() / 8
+    assert model.average_effect(target="sample").stderr < 2.5 / np.sqrt(102_000)

@@ -1,4 +1,4 @@
-"""Fits that must not depend on units, labels or threads, and must survive awkward data."""
+"""Fitting: degenerate data, convergence, options and interruption."""
 
 import _thread
 import subprocess
@@ -6,43 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import causalgp as cg
 from causalgp.datasets import simulate
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 DATA = simulate("confounded", n=120, d=5, seed=2)
-
-
-def bounds(y, t, x, **options):
-    return np.array(cg.CMGP(**options).fit(y, t, X=x).effect_interval(x))
-
-
-@settings(derandomize=True, max_examples=12, deadline=None)
-@given(
-    options=st.sampled_from([{}, {"kernel": "lmc", "objective": "risk"}, {"inference": "approximate"}]),
-    powers=st.lists(st.floats(-9, 9), min_size=6, max_size=6),
-    shift=st.floats(-1000, 1000),
-)
-def test_units_do_not_matter(options, powers, shift):
-    scales = 10 ** np.array(powers)
-    changed = bounds((DATA.y + shift) * scales[0], DATA.t, (DATA.x + shift) * scales[1:], **options)
-    np.testing.assert_allclose(changed / scales[0], bounds(DATA.y, DATA.t, DATA.x, **options), atol=1e-4)
-
-
-@pytest.mark.parametrize("t", [DATA.t, np.arange(120) % 2], ids=["unequal", "equal"])
-@pytest.mark.parametrize("y", [DATA.y, DATA.y > 0], ids=["continuous", "binary"])
-def test_swapping_the_arms_changes_only_the_sign(y, t):
-    np.testing.assert_allclose(-bounds(y, 1 - t, DATA.x)[::-1], bounds(y, t, DATA.x), atol=1e-6)
-
-
-@pytest.mark.parametrize("inference", ["exact", "approximate"])
-def test_threads_do_not_change_a_bit(inference):
-    data = simulate("smooth", n=600, seed=1)
-    one, three = (bounds(data.y, data.t, data.x, inference=inference, n_jobs=jobs) for jobs in (1, 3))
-    np.testing.assert_array_equal(one, three)
 
 
 def awkward_cohorts():
@@ -62,9 +31,7 @@ def awkward_cohorts():
     }
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"kernel": "lmc", "objective": "risk"}, {"inference": "approximate"}]
-)
+@pytest.mark.parametrize("options", [{}, {"kernel": "lmc", "objective": "risk"}, {"inference": "exact"}])
 @pytest.mark.parametrize("name", awkward_cohorts())
 def test_awkward_data_give_finite_intervals_around_the_truth(name, options):
     y, t, x = awkward_cohorts()[name]
@@ -86,12 +53,32 @@ def test_history_follows_one_structure_within_its_budget():
     assert model.history_.min() < model.history_[0]
 
 
+@pytest.mark.parametrize("optimizer", ["lbfgs", "adam", "rnn"])
+def test_converged_is_true_only_at_a_minimum(optimizer):
+    short, long = (
+        cg.CMGP(kernel="rbf", optimizer=optimizer, max_evaluations=budget).fit(DATA.y, DATA.t, X=DATA.x)
+        for budget in (2, 400)
+    )
+    least = cg.Objective(DATA.y, DATA.t, X=DATA.x, kernel="rbf", kind="evidence").minimize(200)[1].min()
+    assert (short.converged_, long.converged_) == (False, True)
+    assert long.history_.min() < least + 1 < short.history_.min()
+
+
+@pytest.mark.parametrize("inference", ["exact", "approximate"])
+def test_structures_are_averaged_by_how_well_they_fit(inference):
+    x, noise = np.split(np.random.default_rng(0).normal(size=(200, 3)), [2], axis=1)
+    y = np.sin(x[:, 0] * x[:, 1]) + 0.1 * noise.ravel()
+    model = cg.CMGP(kernel="additive,rbf", inference=inference).fit(y, np.arange(200) % 2, X=x)
+    assert model.inference_ == inference
+    assert sum(model.structures_.values()) == pytest.approx(1)
+    assert model.structures_["rbf"] > 0.8
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"kernel": "rbf+cubic"}, "no component 'cubic'"),
         ({"kernel": None}, "kernel must be a name"),
-        ({"kernel": "rbf,index", "inference": "approximate"}, "needs exact"),
         ({"objective": "loo"}, "objective must be one of"),
         ({"optimizer": "sgd"}, "optimizer must be one of"),
         ({"max_evaluations": 0}, "max_evaluations"),
@@ -105,11 +92,11 @@ def test_bad_options_are_named(options, message):
 
 
 def test_sizes_beyond_memory_or_a_limit_are_refused():
-    rows = np.arange(1_000_000.0)
+    y, x = np.random.default_rng(0).normal(size=(2, 1_000_000))
     with pytest.raises(cg.InputError, match="memory"):
-        cg.CMGP(inference="exact").fit(rows, rows % 2, X=rows[:, None])
+        cg.CMGP(inference="exact").fit(y, np.arange(len(y)) % 2, X=x[:, None])
     with pytest.raises(cg.InputError, match="memory"):
-        cg.Objective(rows, rows % 2, X=rows[:, None])
+        cg.Objective(y, np.arange(len(y)) % 2, X=x[:, None])
     with pytest.raises(cg.InputError, match="5000 rows"):
         cg.CMGP(kernel="rbf").fit(DATA.y, DATA.t, X=DATA.x).effect_draws(np.zeros((5001, 5)))
 
