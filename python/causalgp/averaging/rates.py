@@ -1,7 +1,7 @@
 """A number for each row whose mean, given its covariates and arm, is the rate per unit of exposure.
 
-Count over exposure is not one where the event ends the exposure, as a death ends person-years: the exposure is
-then short exactly when there is an event. The rate is the expected count over the expected exposure.
+Count over exposure is not one where the event ends the exposure, as a death ends person-years: the exposure
+is then short exactly when there is an event. The rate is the expected count over the expected exposure.
 """
 
 from weakref import WeakKeyDictionary

@@ -240,6 +240,6 @@ def test_a_cluster_survives_the_loss_of_a_worker(client, folder, tmp_path):
     frame = dd.from_pandas(TABLE, npartitions=12)
     with client.as_current():
         remote = fit(frame.map_partitions(exit_in_the_statistics_pass, meta=frame._meta))
-    *_, lost, successor = (tmp_path / "readers").read_text().split()
-    assert lost != successor and len((tmp_path / "readers").read_text().split()) >= 4
+    _, _, lost, successor, *_ = (tmp_path / "readers").read_text().split()
+    assert lost != successor
     assert_same_model(remote, fit(folder))
