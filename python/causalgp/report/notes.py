@@ -1,5 +1,6 @@
 """Turn warnings into notes for the report, and refusals into reasons for leaving a step out."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,17 @@ from typing import TypeVar
 from causalgp.errors import CausalWarning, InputError, RowError
 
 Result = TypeVar("Result")
+
+_ESTIMATORS_OPTIONS = ("caliper", "distance", "exact", "max_smd", "replace", "scale", "score_model")
+# A last sentence of advice, such as "Use a narrower caliper, replace=True, or weighting."
+_FOREIGN_ADVICE = re.compile(
+    rf"[.;] (?:[Uu]se|Consider|Give)\b[^.']*\b(?:{'|'.join(_ESTIMATORS_OPTIONS)})=[^.]*\.?$"
+)
+
+
+def without_foreign_advice(message: str) -> str:
+    """An estimator's message, less any advice to set an option that an analysis does not take."""
+    return _FOREIGN_ADVICE.sub(".", message)
 
 
 @contextmanager

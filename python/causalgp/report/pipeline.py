@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from causalgp.errors import require
+from causalgp.errors import RowError, require
 from causalgp.gp import CMGP
 from causalgp.inputs import check_horizon, make_cohort
 from causalgp.inputs.leakage import check_predictors
@@ -19,7 +19,7 @@ from causalgp.report.cautions import has_poor_overlap
 from causalgp.report.comparing import Compared, Comparer
 from causalgp.report.effects import side_by_side
 from causalgp.report.measure import measure_of
-from causalgp.report.notes import Attempts, collected_notes
+from causalgp.report.notes import Attempts, collected_notes, without_foreign_advice
 from causalgp.report.population import Population
 from causalgp.report.privacy import redactor, showable
 from causalgp.report.question import Captions, Question
@@ -145,13 +145,16 @@ def _population_scores(sample: Sample, model: CMGP) -> np.ndarray:
 def _check_before_fitting(sample: Sample) -> tuple[list[str], list[str]]:
     """Refuse what would otherwise fail after a long fit.
 
-    Returns the covariates for the classical methods, and cautions about any that predict too well.
+    Returns the covariates for the classical methods, and cautions about any covariate.
     """
     cohort = make_cohort(**sample.arguments(sample.used), X=sample.covariates[sample.used], **sample.arms)
     if sample.question.event:
         check_horizon(cohort, sample.question.horizon)
     leading = leading_covariates(cohort, sample.question.squares)
-    refuse_separation(sample, leading)
+    try:
+        refuse_separation(sample, leading)
+    except RowError as error:  # It bars the methods that use a linear score, but not the Gaussian process.
+        return leading, [f"{error.finding} Check that it is no slip.", *check_predictors(cohort)]
     return leading, check_predictors(cohort)
 
 
@@ -169,7 +172,7 @@ def _analysis(sample: Sample, model: CMGP, remarks: Sequence[str]) -> Analysis:
     redact = redactor(sample.covariates, sample.used)
 
     def tell(message: str) -> str:
-        return question.reword(redact(message))
+        return question.reword(without_foreign_advice(redact(message)))
 
     shown, attempt = showable(covariates), Attempts(tell)
     cohort, measure, population = model.cohort_, measure_of(model, question), Population(sample, model)

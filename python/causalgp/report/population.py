@@ -29,6 +29,11 @@ class Population:
     def __init__(self, sample: Sample, model: CMGP) -> None:
         self._sample, self._model = sample, model
         self._design, self._observed = sample.design, sample.observed
+        self._predictions: dict[CMGP, np.ndarray] = {}
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self._model.propensity()
 
     @cached_property
     def _covariates(self) -> pd.DataFrame:
@@ -64,9 +69,10 @@ class Population:
         if observed[target].all():
             return replace(average, n=len(observed))
 
-        outcomes, residuals = view.potential_outcomes(self._covariates), np.zeros((len(observed), 2))
-        residuals[observed] = view.robust_scores() - view.potential_outcomes()
-        scores, design = self._model.propensity()[:, arms], Design.of_cohort(self._design)
+        if view not in self._predictions:
+            self._predictions[view] = self._predict(view)
+        outcomes, residuals = self._predictions[view]
+        scores, design = self._scores[:, arms], Design.of_cohort(self._design)
 
         def moments(rows: np.ndarray, tilt: np.ndarray) -> tuple[np.ndarray, float]:
             """The two means over `rows`, and their difference's variance. `tilt` weights the residuals."""
@@ -81,11 +87,10 @@ class Population:
         whole, whole_variance = moments(target, (scores / self._chances[:, arms]).sum(axis=1))
         analysed, analysed_variance = moments(target & observed, scores.sum(axis=1))
         # Where no analysed row resembles the others there are no residuals, and only the model is unsure.
-        unsure, sure = (
-            view.const_marginal_ate_inference(self._covariates[rows]).stderr_mean[0] ** 2
-            for rows in (target, target & observed)
-        )
-        added = max(whole_variance - analysed_variance, unsure - sure, 0)
+        others = target & ~observed
+        unsure = view.ate_inference(self._covariates[others]).stderr_mean[0] ** 2 - average.stderr**2
+        share = design.mean(others) / design.mean(target)
+        added = max(whole_variance - analysed_variance, share**2 * unsure, 0)
         moved = Estimate.from_arm_means(
             np.array(average.arm_means) + whole - analysed,
             np.array(average.arm_covariance) * (1 + added / (average.stderr**2 or 1)),
@@ -94,6 +99,15 @@ class Population:
             degrees_of_freedom=average.degrees_of_freedom,
         )
         return replace(moved, n=len(observed), notes=average.notes)
+
+    def _predict(self, view: CMGP) -> np.ndarray:
+        """The population's expected outcomes, and its weighted residuals or zeros: (2, rows, 2)."""
+        observed = self._observed
+        outcomes, residuals = predictions = np.zeros((2, len(observed), 2))
+        outcomes[observed] = view.potential_outcomes()
+        outcomes[~observed] = view.potential_outcomes(self._covariates[~observed])
+        residuals[observed] = view.robust_scores() - outcomes[observed]
+        return predictions
 
 
 def _balancing_log_odds(x: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ class Sample:
         if (wrong := self.assigned & ~((values > 0) & (values < 1))).any():
             raise InputError(
                 f"`probability` (the column {column!r}) must lie strictly between 0 and 1, but is "
-                f"{values[wrong][0]:g} in data row {wrong.argmax() + 1:,}"
+                f"{values[wrong][0]:g} in row {listing(self.data.index[wrong][:1].tolist())}"
             )
         return values
 

@@ -12,6 +12,7 @@ from causalgp.report import analyze, wording
 from causalgp.report.averages import leading_covariates
 from causalgp.report.cautions import cautions
 from causalgp.report.methods import methods_paragraph
+from causalgp.report.notes import without_foreign_advice
 from causalgp.report.tables import summary
 
 COLUMNS = {"treatment": "t", "outcome": "y", "covariates": ["age", "z", "site"]}
@@ -218,6 +219,30 @@ def test_a_binary_outcome_is_told_in_points_and_kept_in_risks():
     assert analysis.effects[["lower", "upper"]].abs().max().max() <= 1
     ratio = analysis.ratio.value
     assert analysis.e_values["e_value"]["estimate"] == pytest.approx(ratio + np.sqrt(ratio * (ratio - 1)))
+
+
+def test_a_far_value_bars_only_the_linear_score():
+    data = study(200, effect=lambda age: 2)
+    data.iloc[data["t"].argmin(), data.columns.get_loc("age")] = 2000
+    analysis = quick(data)
+    assert analysis.average.value == pytest.approx(2, abs=3 * analysis.average.stderr)
+    assert "'age' far from the rest" in cautions(analysis)[0]
+    assert "2000" not in analysis.skipped["Weighting (IPTW), ATE"]
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("|SMD| is 0.31 on 'x'. Use max_smd=, match exactly, or add terms.", "|SMD| is 0.31 on 'x'."),
+        ("The ratio has no interval; use scale='difference'", "The ratio has no interval."),
+        (
+            "It is fragile. Consider trim= or overlap weights.",
+            "It is fragile. Consider trim= or overlap weights.",
+        ),
+    ],
+)
+def test_notes_advise_only_options_that_an_analysis_takes(message, kept):
+    assert without_foreign_advice(message) == kept
 
 
 def test_an_arm_with_no_event_gives_no_ratio():
