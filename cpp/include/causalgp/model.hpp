@@ -30,7 +30,7 @@ inline constexpr Index kMaxAutoExactRows = 2000;
 // What the kernel "auto" stands for.
 inline constexpr std::string_view kDefaultKernel =
     "propensity+terms+additive+effect+pairs+noise,propensity+additive+effect+pairs+matern52,"
-    "propensity+index+matern52";
+    "propensity+index";
 
 struct Options {
   // "auto", "lmc", "separate", a sum of components such as "matern32+additive", or several of these with

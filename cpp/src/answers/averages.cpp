@@ -100,11 +100,10 @@ Moments Model::averages(const Table& x, const VectorView& treatment, const Vecto
   if (!state_->corrects_averages) return result;
 
   const ResidualSums sums = residual_sums(reader, correction, targets);
-  // The correction is added on the outcome's scale, but stops short of leaving its range.
-  constexpr double kMostOfTheWay = 0.9;
+  // The correction is added on the outcome's scale, but goes at most half of the way to the end of its range: an arm
+  // with no event would otherwise be put at 0.
   const Pair range(reader.functional().value(-HUGE_VAL), reader.functional().value(HUGE_VAL));
-  result.mean += sums.mean.cwiseMax((kMostOfTheWay * (range[0] - result.mean.array())).matrix())
-                     .cwiseMin((kMostOfTheWay * (range[1] - result.mean.array())).matrix());
+  result.mean += sums.mean.cwiseMax(((range[0] - result.mean.array()) / 2).matrix()).cwiseMin(((range[1] - result.mean.array()) / 2).matrix());
   const Vector excess = (1 - sums.modelled.diagonal().array() / (sums.observed.diagonal().array() + 1e-300)).max(0.0).sqrt();
   result.covariance += positive_part(sums.modelled - doubt(weighted, weighted), sums.modelled + doubt(weighted, weighted)) +
                        excess.asDiagonal() * sums.observed * excess.asDiagonal();
@@ -123,6 +122,8 @@ Matrix Model::robust_scores(const Table& x, const VectorView& treatment, const V
   const Index n = correction.data().rows();
   Correction::Groups all = correction.groups_of(Vector::Ones(n), -1);
   all.shares.setOnes();
+  // A part of the fitted rows, or a fold held out, is scored as it would be among them all.
+  all.sizes[0] *= std::max(1.0, static_cast<double>(state_->rows) / static_cast<double>(n));
   Matrix sorted = correction.table().outcomes;
   for (Index arm = 0; arm < reader.arms(); ++arm) {
     for (Index p = 0; p < correction.data().periods(); ++p)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/censoring.hpp"
+#include "model/retention.hpp"
 #include "prior/prior.hpp"
 
 namespace causalgp {
@@ -30,11 +30,7 @@ Correction::Correction(const Reader& reader, const Input& input) : reader_(reade
   data_ = state.preparation.data(input, order_, &chances_);
   chances_ = chances_.unaryExpr(&expit);
   residuals_ = variances_ = slopes_ = influence_ = Matrix::Zero(data_.rows(), data_.periods());
-  if (state.censoring) {
-    seen_ = retention_of(*state.censoring, likelihood, data_);
-  } else {
-    seen_ = likelihood.period_lengths().size() > 0 ? Matrix::Ones(data_.rows(), data_.periods()) : data_.exposure;
-  }
+  seen_ = retention_of(state.retention, likelihood, data_);
   table_ = outcome_table(reader, data_.x, [&](const Reader::Rows& rows, Index start) {
     for (Index a = 0; a < reader.arms(); ++a) {
       const Index arm = reader.model_arms()[a];

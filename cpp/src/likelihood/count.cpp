@@ -24,7 +24,7 @@ class Count final : public LogMean {
 
   static Vector learn(const Responses& responses) {
     constexpr double kUsualOverdispersion = 0.25;
-    return learn_with(responses, kUsualOverdispersion * responses.y.mean());
+    return learn_with(responses, kUsualOverdispersion * responses.mean_of(responses.y));
   }
 
   Vector refined(const Data& data, const Vector& means) const override {
@@ -43,11 +43,11 @@ class Count final : public LogMean {
     std::pair best{1.0, -HUGE_VAL};
     for (int power = -9; power <= 4; ++power) {
       const double k = std::ldexp(1, power);
-      double total = -static_cast<double>(data.rows()) * log_gamma(1 / k);
+      double total = -data.weight.sum() * log_gamma(1 / k);
       for (Index i = 0; i < data.rows(); ++i) {
         const double y = data.y(i, 0) * outcome_unit();
-        total += log_gamma(y + (1 / k)) - log_gamma(y + 1) + (y * std::log(k * means[i])) -
-                 ((y + (1 / k)) * std::log1p(k * means[i]));
+        total += data.weight[i] * (log_gamma(y + (1 / k)) - log_gamma(y + 1) + (y * std::log(k * means[i])) -
+                 ((y + (1 / k)) * std::log1p(k * means[i])));
       }
       if (total > best.second) best = {k, total};
     }

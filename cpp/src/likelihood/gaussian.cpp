@@ -21,15 +21,16 @@ class Gaussian final : public Likelihood {
     Vector within = responses.y;
     for (Index arm = 0; arm < responses.arms; ++arm) {
       const Vector own = (responses.arm.array() == static_cast<double>(arm)).cast<double>();
-      means[arm] = responses.y.dot(own / own.sum());
+      means[arm] = responses.y.dot(own.cwiseProduct(responses.weight) / own.dot(responses.weight));
       within -= means[arm] * own;
     }
-    double unit = within.stableNorm() / std::sqrt(static_cast<double>(within.size()));
+    double unit = within.cwiseProduct(responses.weight.cwiseSqrt()).stableNorm() / std::sqrt(responses.weight.sum());
     // If the arm all but decides the outcome, centring each arm would leave nothing to fit.
     if (const double gap = means.maxCoeff() - means.minCoeff(); unit < 1e-6 * gap) {
       unit = gap;
       means.setConstant(means.mean());
     }
+    if (unit == 0) throw InputError("the outcome is constant in the rows that have any weight");
     Vector settings(1 + responses.arms);
     settings << unit, means / unit;
     return settings;
@@ -47,8 +48,9 @@ class Gaussian final : public Likelihood {
     constexpr double kRootTwoPiE = 4.132731354122493;
     constexpr double kTwoE = 5.43656365691809;
     const Vector residual = outcome_unit() * data.y - means;
-    const auto rows = static_cast<double>(data.rows());
-    const double width = std::min(kRootTwoPiE * residual.stableNorm() / std::sqrt(rows), kTwoE * residual.cwiseAbs().mean());
+    const double rows = data.weight.sum();
+    const double width = std::min(kRootTwoPiE * data.weight.cwiseSqrt().cwiseProduct(residual).stableNorm() / std::sqrt(rows),
+                                  kTwoE * data.weight.dot(residual.cwiseAbs()) / rows);
     return -rows * std::log(width + (1e-6 * outcome_unit()));
   }
 

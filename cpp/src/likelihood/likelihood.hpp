@@ -20,6 +20,8 @@ struct Responses {
   Vector weight;
   Vector arm;  // In the model's order.
   Index arms;
+
+  double mean_of(const Vector& values) const { return weight.dot(values) / weight.sum(); }
 };
 
 // A cell's log density at a latent value, its slope there and its expected curvature. The Gaussian

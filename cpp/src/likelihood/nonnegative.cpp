@@ -29,16 +29,16 @@ class Nonnegative final : public LogMean {
   double log_predictive(const Data& data, const Vector& means) const override {
     constexpr double kLumpWidth = 0.05;  // As a share of the mean; it makes a probability into a density.
     const auto positive = data.y.col(0).array() > 0;
-    const auto rows = static_cast<double>(data.rows());
-    const auto count = static_cast<double>(positive.count());
+    const double rows = data.weight.sum();
+    const double count = positive.select(data.weight.array(), 0).sum();
     const double share = (count + 0.5) / (rows + 1);
     const Vector y = positive.select(data.y.col(0).array() * outcome_unit(), 1);
     const Vector ratio = positive.select(share * y.array() / means.array(), 1);
-    const double gap = ((ratio.array() - 1 - ratio.array().log()).sum() / (count + 0.5)) + 1e-9;
+    const double gap = ((data.weight.array() * (ratio.array() - 1 - ratio.array().log())).sum() / (count + 0.5)) + 1e-9;
     // Minka's closed form for the likeliest shape.
     const double shape = (3 - gap + std::sqrt(((gap - 3) * (gap - 3)) + (24 * gap))) / (12 * gap);
     return (count * ((shape * (std::log(shape) - 1 - gap)) - log_gamma(shape) + std::log(share))) -
-           y.array().log().sum() + ((rows - count) * std::log((1 - share) / (kLumpWidth * outcome_unit())));
+           (data.weight.array() * y.array().log()).sum() + ((rows - count) * std::log((1 - share) / (kLumpWidth * outcome_unit())));
   }
 };
 

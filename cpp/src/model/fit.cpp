@@ -7,7 +7,7 @@
 #include "exact/covariances.hpp"
 #include "exact/exact_fit.hpp"
 #include "memory.hpp"
-#include "model/censoring.hpp"
+#include "model/retention.hpp"
 #include "model/noise_profile.hpp"
 #include "model/recognition.hpp"
 #include "model/state.hpp"
@@ -159,7 +159,8 @@ Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& 
   auto state = std::make_shared<State>();
   state->exact = goes_exact(input, options, plan);
   Start start = start_fit(input, options, plan, state->exact, false);
-  state->censoring = fit_censoring(start.data, *start.preparation.likelihood);
+  state->rows = start.draft.rows;
+  state->retention = fit_retention(start.data, *start.preparation.likelihood);
   if (state->exact) {
     if (plan.whole().has(Part::kNoise)) learn_noise(start, [&](const Data& rows) { return start.draft.findings.regression.values(rows); });
     state->exact_fit = std::make_shared<ExactFit>(start.data, start.preparation.likelihood, plan, start.draft, options);

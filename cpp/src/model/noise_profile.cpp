@@ -12,11 +12,7 @@ std::optional<Regression> fit_noise_profile(const Data& data, const Vector& resi
   Vector size = residual.cwiseAbs();
   for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, size) /= data.of_arm(arm, size).mean() + 1e-12;
   if (size.isZero(1e-3)) return std::nullopt;
-  const LikelihoodKind& kind = likelihood_named("nonnegative");
-  const auto amounts = kind.make(kind.learn({size, {}, {}, data.weight, {}, data.arms()}));
-  Data sizes = Data::plain(data.x, size, data.ends);
-  sizes.weight = data.weight;
-  const Regression found = search_terms(sizes, *amounts, {data.x.cols(), prior::knob("noise_cost", 1), 1, 0, 6}).regression;
+  const Regression found = search_amounts(data, size, {data.x.cols(), prior::kNoiseTermCost, 1, 0, kQuickRounds});
   if (static_cast<Index>(found.regressors.size()) == data.arms()) return std::nullopt;
 
   // Absolute residuals are steady, but with heavy tails they overstate how far the variance falls. So the profile
@@ -27,7 +23,7 @@ std::optional<Regression> fit_noise_profile(const Data& data, const Vector& resi
     std::optional<Regression> profile = found;
     for (Regressor& regressor : profile->regressors) regressor.coefficient *= power;
     const Vector noise = noise_of(profile, data);
-    const double loss = noise.array().log().mean() + std::log(size.cwiseAbs2().cwiseQuotient(noise).mean());
+    const double loss = (data.weight.dot(Vector(noise.array().log())) / data.weight.sum()) + std::log(data.weight.dot(size.cwiseAbs2().cwiseQuotient(noise)));
     if (loss < least) std::tie(least, best) = std::pair(loss, std::move(profile));
   }
   return best;

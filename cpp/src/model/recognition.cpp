@@ -8,7 +8,6 @@ namespace causalgp {
 
 std::shared_ptr<const Likelihood> recognise(const std::vector<const LikelihoodKind*>& kinds, const Responses& all, const Responses& responses, const Data& data) {
   constexpr Index kMostRows = 4000;
-  constexpr int kRounds = 6;
   constexpr double kClearlyBetter = 5;  // In nats.
   std::vector<std::shared_ptr<const Likelihood>> likelihoods(kinds.size());
   const auto count = static_cast<Index>(kinds.size());
@@ -24,7 +23,7 @@ std::shared_ptr<const Likelihood> recognise(const std::vector<const LikelihoodKi
   parallel_for(count, [&](Index k) {
     const std::shared_ptr<const Likelihood> likelihood = likelihoods[k];
     const Data rows = rows_under(*likelihood);
-    const Regression found = search_terms(rows, *likelihood, {rows.x.cols(), 0, kMaxFactors, 0, kRounds}).regression;
+    const Regression found = search_terms(rows, *likelihood, {rows.x.cols(), 0, kMaxFactors, 0, kQuickRounds}).regression;
     const auto functional = likelihood->functional({});
     Vector means = (rows.offset + found.values(rows)).unaryExpr([&](double latent) { return functional->value(latent) + 1e-300; });
     if (responses.exposure.size() > 0) means.array() *= responses.exposure(data.sample_rows(kMostRows)).array();

@@ -55,7 +55,7 @@ Score::Surface fit_surface(Data pair, Suspects& suspects) {
   const auto likelihood = kind.make(kind.learn({pair.y, {}, {}, pair.weight, Vector::Zero(pair.rows()), 1}));
   pair.offset.setConstant(likelihood->offset(0));
   const Index covariates = pair.x.cols();
-  Draft draft = make_draft(pair, *likelihood, search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, static_cast<int>(prior::knob("score_search", 6))}),
+  Draft draft = make_draft(pair, *likelihood, search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, kQuickRounds}),
                                  covariates, {pair.rows()});
   find_pairs(pair, *likelihood, prior::knob("score_leniency", 0.3), draft);
   suspects.pairs = draft.pairs;

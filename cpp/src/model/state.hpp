@@ -11,8 +11,9 @@ class WeightFit;
 
 struct Model::State {
   Preparation preparation;
-  std::optional<Regression> censoring;
+  std::optional<Regression> retention;
   Fitted fitted;
+  Index rows = 0;  // That the posterior saw.
   bool exact = false;
   bool corrects_averages = true;  // Those of version-1 files were the means of their effects.
 

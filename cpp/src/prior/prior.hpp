@@ -13,7 +13,7 @@ namespace causalgp::prior {
 inline double knob(const char* name, double value) { const char* text = std::getenv(name); return text ? std::atof(text) : value; }
 
 // Units
-inline const double kLinkSignal = knob("kLinkSignal", 1.0);  // `signal` on a log or log-odds scale.
+inline const double kLinkSignal = knob("kLinkSignal", 1.25);  // `signal` on a log or log-odds scale.
 inline const double kLinkNoise = knob("kLinkNoise", 1.7);  // `noise` there, at the most: that of the logistic distribution.
 inline const double kRowsOfUnitMissable = knob("kRowsOfUnitMissable", 400);  // `missable` is `noise` when the smallest arm has this many rows,
 inline const double kMissableDecay = knob("kMissableDecay", 0.35);  // and falls as this power of them,
@@ -29,6 +29,7 @@ inline const double kPeriodSd = knob("kPeriodSd", 0.5);  // Of the shared log ha
 inline const double kTermCost = knob("kTermCost", 1.5);  // Of any term, in 1,000 rows; it grows as half the log of the rows.
 inline const double kLinkTermCost = knob("kLinkTermCost", 1.5);  // More, where a row says little.
 inline const double kScoreTermCost = knob("kScoreTermCost", 0.0);  // Instead, in the score, which is to be less sparse than the outcome's model.
+inline const double kNoiseTermCost = knob("kNoiseTermCost", 1.0);  // Instead, in the noise profile.
 inline const double kFactorCost = knob("kFactorCost", 1.0);  // Of each factor after the first, beside that of choosing its column.
 inline const double kKnotCost = knob("kKnotCost", 1.5);  // A third of this for a knot that another term has.
 inline const double kRampCost = knob("kRampCost", 0.5);
@@ -48,7 +49,7 @@ inline const double kSharedTail = knob("kSharedTail", 1.0);
 inline const double kEffectTail = knob("kEffectTail", 2.0);
 inline const double kFamilySd = knob("kFamilySd", 0.8);  // Of the shift of log scale that a family's groups share.
 inline const double kAdditiveSd = knob("kAdditiveSd", 0.5);  // × signal, over all columns.
-inline const double kEffectSd = knob("kEffectSd", 0.25);  // × missable, over all columns.
+inline const double kEffectSd = knob("kEffectSd", 0.3);  // × missable, over all columns.
 inline const double kBendShare = knob("kBendShare", 0.7);  // A column's waves, beside its line.
 inline const double kPairSd = knob("kPairSd", 0.1);  // × noise, for each pair of columns that interact.
 inline const double kPairEffectSd = knob("kPairEffectSd", 0.05);  // × missable.

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "causalgp/model.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
@@ -51,29 +52,44 @@ double gain_of(double score, double spread, double size) {
 }  // namespace
 
 Screen::Screen(const Data& data)
-    : data_(data),
-      columns_(data.x.cols()),
-      edges_(columns_),
-      centres_(Matrix::Zero(kBins, columns_)),
-      bins_(data.rows() * columns_) {
+    : data_(data), columns_(data.x.cols()), edges_(columns_), starts_{0}, commonest_(columns_), row_starts_{0} {
+  static_assert((kMaxColumns + kMaxArms) * kBins <= UINT16_MAX);
+  const Index rows = data.rows();
+  std::vector<std::uint8_t> bins(rows * columns_);
+  Matrix centres = Matrix::Zero(kBins, columns_);
   parallel_chunks(columns_, 8, [&](Index first, Index size) {
     for (Index c = first; c < first + size; ++c) {
       const std::vector<double>& edges = edges_[c] = bin_edges(data.x.col(c), kBins);
       std::array<double, 32> padded{};
       padded.fill(HUGE_VAL);
       std::copy(edges.begin(), edges.end(), padded.begin());
+      const Index longest_step = edges.size() < 2 ? 1 : 16;
       Vector counts = Vector::Zero(kBins);
-      for (Index i = 0; i < data.rows(); ++i) {
+      for (Index i = 0; i < rows; ++i) {
         const double value = data.x(i, c);
         Index bin = 0;  // By bisection, without branches.
-        for (Index step = 16; step > 0; step /= 2) bin += step * static_cast<Index>(padded[bin + step - 1] < value);
-        bins_[(i * columns_) + c] = static_cast<std::uint8_t>(bin);
-        centres_(bin, c) += value;
+        for (Index step = longest_step; step > 0; step /= 2) bin += step * static_cast<Index>(padded[bin + step - 1] < value);
+        bins[(i * columns_) + c] = static_cast<std::uint8_t>(bin);
+        centres(bin, c) += value;
         ++counts[bin];
       }
-      centres_.col(c).array() /= counts.array().max(1.0);
+      centres.col(c).array() /= counts.array().max(1.0);
+      counts.maxCoeff(&commonest_[c]);
     }
   });
+  for (const std::vector<double>& edges : edges_) starts_.push_back(starts_.back() + static_cast<Index>(edges.size()) + 1);
+  centres_.resize(starts_.back());
+  for (Index c = 0; c < columns_; ++c)
+    centres_.segment(starts_[c], starts_[c + 1] - starts_[c]) = centres.col(c).head(starts_[c + 1] - starts_[c]);
+  cells_.resize(bins.size() + 1);
+  for (std::size_t i = 0, listed = 0; i < static_cast<std::size_t>(rows); ++i) {
+    for (Index c = 0; c < columns_; ++c) {
+      const Index bin = bins[(i * columns_) + c];
+      cells_[listed] = static_cast<std::uint16_t>(starts_[c] + bin);
+      listed += static_cast<std::size_t>(bin != commonest_[c]);
+    }
+    row_starts_.push_back(listed);
+  }
 }
 
 Factor Screen::simplest(Index column) const {
@@ -89,17 +105,24 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
   const Vector values = term_values(parent, data_.x);
   // Each arm's, and then each direction's.
   thread_local Eigen::Array4Xf sums;
-  const Index cells = columns_ * kBins;
+  const Index cells = starts_.back();
   sums.setZero(4, (data_.arms() + directions.cols()) * cells);
   for (Index arm = 0; arm < data_.arms(); ++arm) {
     auto* histogram = reinterpret_cast<Eigen::Array4f*>(&sums(0, arm * cells));
+    Eigen::Array4d total = Eigen::Array4d::Zero();
     for (Index i = data_.start(arm); i < data_.ends[arm]; ++i) {
       if (values[i] == 0) continue;
       const double weighted = weight[i] * values[i];
-      const Eigen::Array4f entry =
-          Eigen::Array4d(weighted * residual[i], weighted * values[i], 1, 0).cast<float>();
-      const std::uint8_t* row = &bins_[i * columns_];
-      for (Index c = 0, columns = columns_; c < columns; ++c) histogram[(c * kBins) + row[c]] += entry;
+      const Eigen::Array4d exact(weighted * residual[i], weighted * values[i], 1, 0);
+      const Eigen::Array4f entry = exact.cast<float>();
+      total += exact;
+      const std::uint16_t* const end = &cells_[row_starts_[i + 1]];
+      for (const std::uint16_t* cell = &cells_[row_starts_[i]]; cell != end; ++cell) histogram[*cell] += entry;
+    }
+    for (Index c = 0; c < columns_; ++c) {
+      Eigen::Array4d left = total;
+      for (Index cell = starts_[c]; cell < starts_[c + 1]; ++cell) left -= histogram[cell].cast<double>();
+      if (left[2] > 0) histogram[starts_[c] + commonest_[c]] = left.cast<float>();
     }
     for (Index d = 0; d < directions.cols(); ++d) {
       const auto loading = static_cast<float>(directions(arm, d));
@@ -117,9 +140,9 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
     };
     const auto edges = static_cast<Index>(edges_[c].size());
     for (Index d = 0; d < directions.cols(); ++d) {
-      const auto histogram = sums.middleCols(((data_.arms() + d) * cells) + (c * kBins), kBins);
+      const auto histogram = sums.middleCols(((data_.arms() + d) * cells) + starts_[c], edges + 1);
       Sums all;
-      for (Index b = 0; b <= edges; ++b) all.add(histogram.col(b), centres_(b, c));
+      for (Index b = 0; b <= edges; ++b) all.add(histogram.col(b), centres_[starts_[c] + b]);
       if (all.rows < 2 * kFewestRows || all.p <= 0) continue;
       const double mean = all.px / all.p;
       const double level = all.r / all.p;
@@ -129,7 +152,7 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
       if (bends) offer(0, gain_of(line_score, line_spread, all.pxx), Factor::Shape::kLine, 0);
       Sums low;
       for (Index b = 0; b < edges; ++b) {
-        low.add(histogram.col(b), centres_(b, c));
+        low.add(histogram.col(b), centres_[starts_[c] + b]);
         if (std::min(low.rows, all.rows - low.rows) < kFewestRows) continue;
         const double k = edges_[c][b];
         const double step = gain_of(low.r - (level * low.p), low.p * (1 - (low.p / all.p)), all.p);

@@ -34,8 +34,13 @@ class Screen {
   const Data& data_;
   Index columns_;
   std::vector<std::vector<double>> edges_;
-  Matrix centres_;                  // kBins x columns: the mean of each bin.
-  std::vector<std::uint8_t> bins_;  // Row by row.
+  std::vector<Index> starts_;  // Each column's first cell, with a cell for each of its bins.
+  Vector centres_;             // The mean of each cell.
+
+  // A column's commonest cell holds what its others leave, so only the others are listed, row by row.
+  std::vector<Index> commonest_;
+  std::vector<std::uint16_t> cells_;
+  std::vector<std::size_t> row_starts_;
 };
 
 }  // namespace causalgp

@@ -20,6 +20,7 @@ namespace {
 constexpr double kReach = 0.3;
 
 constexpr Index kMostRowsFromScratch = 8000;
+constexpr int kFinishingRounds = 3;
 
 bool is_threshold(const Factor& factor) { return factor.is_step() && factor.width <= kReach; }
 
@@ -270,7 +271,6 @@ Data leave_out_third(const Data& data, Index part) {
 }
 
 Selection search_once(const Data& data, const Likelihood& likelihood, const SearchOptions& options, int rounds) {
-  constexpr int kFinishingRounds = 3;
   if (data.rows() > kMostRowsFromScratch) {
     // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
     const Selection draft = search_once(data.sample(data.rows() / 4), likelihood, options, rounds);
@@ -297,8 +297,6 @@ WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const 
 }
 
 Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options) {
-  const int kRivalRounds = prior::knob("rival_rounds", 6);
-  const int kRivalFinish = prior::knob("rival_finish", 3);
   std::vector<Selection> found(1 + options.rivals);
   // Rivals share the first search's directions, which with several arms it must learn first.
   const Index alone = data.arms() > 2 ? 1 : 0;
@@ -307,14 +305,25 @@ Findings search_terms(const Data& data, const Likelihood& likelihood, const Sear
     Regression start = levels_only(data);
     if (alone > 0) start.directions = found[0].regression.directions;
     const Data part = leave_out_third(data, i).sample(kMostRowsFromScratch);
-    start = TermSearch(part, likelihood, options, start).run(kRivalRounds, true).regression;
-    return TermSearch(data, likelihood, options, start).run(kRivalFinish, false);
+    start = TermSearch(part, likelihood, options, start).run(kQuickRounds, true).regression;
+    return TermSearch(data, likelihood, options, start).run(kFinishingRounds, false);
   };
   if (alone > 0) found[0] = search(0);
   parallel_for(static_cast<Index>(found.size()) - alone, [&](Index i) { found[alone + i] = search(alone + i); });
   Findings findings{std::move(found[0]), {}};
   for (std::size_t i = 1; i < found.size(); ++i) findings.rivals.push_back(std::move(found[i].regression.regressors));
   return findings;
+}
+
+Regression search_amounts(const Data& data, const Vector& amounts, const SearchOptions& options) {
+  const double unit = data.weight.dot(amounts) / data.weight.sum();
+  const LikelihoodKind& kind = likelihood_named("nonnegative");
+  const auto likelihood = kind.make(kind.learn({amounts / unit, {}, {}, data.weight, {}, data.arms()}));
+  Data rows = Data::plain(data.x, amounts / unit, data.ends);
+  rows.weight = data.weight;
+  Regression found = search_terms(rows, *likelihood, options).regression;
+  found.baseline.array() += std::log(unit);
+  return found;
 }
 
 }  // namespace causalgp

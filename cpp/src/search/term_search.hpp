@@ -14,6 +14,9 @@ struct SearchOptions {
   int rounds = 12;
 };
 
+// For searches that serve only as a draft, or whose errors count only at second order.
+inline constexpr int kQuickRounds = 6;
+
 struct Findings : Selection {
   std::vector<std::vector<Regressor>> rivals = {};
 };
@@ -22,6 +25,9 @@ struct Findings : Selection {
 Regression levels_only(const Data& data);
 
 Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options);
+
+// A regression of the log of the mean of these amounts, one for each of the rows.
+Regression search_amounts(const Data& data, const Vector& amounts, const SearchOptions& options);
 
 WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const Regression& regression);
 

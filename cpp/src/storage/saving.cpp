@@ -94,8 +94,9 @@ std::string Model::to_bytes() const {
   ArchiveWriter out;
   out.count(kFormat);
   write_preparation(out, state_->preparation);
-  write_optional(out, state_->censoring);
+  write_optional(out, state_->retention);
   write_fitted(out, state_->fitted);
+  out.count(state_->rows);
   out.flag(state_->exact);
   out.flag(state_->corrects_averages);
   return out.finish();
@@ -109,8 +110,9 @@ Model Model::from_bytes(std::string_view bytes) {
   if (format == 1) return Model(std::make_shared<State>(read_version1(in)));
   auto state = std::make_shared<State>();
   state->preparation = read_preparation(in);
-  state->censoring = read_optional(in, state->preparation);
+  state->retention = read_optional(in, state->preparation);
   state->fitted = read_fitted(in, state->preparation);
+  state->rows = in.count(1e15);
   state->exact = in.flag();
   state->corrects_averages = in.flag();
   return Model(std::move(state));

@@ -66,11 +66,11 @@ Matrix inducing_points(const Kernel& kernel, const Vector& theta, const Matrix& 
 Induced induce_kernels(const Data& all, const Likelihood& likelihood, const Structure& whole, const Draft& draft,
                        const std::vector<Index>& columns, const Options& options) {
   // The scales are sampled afterwards on every row, so a rough tuning serves.
-  const TuningEffort kEffort{static_cast<Index>(prior::knob("block", 250)), static_cast<int>(prior::knob("evals", 30)), prior::knob("tol", 1.0)};
+  const TuningEffort kEffort{static_cast<Index>(prior::knob("block", 200)), static_cast<int>(prior::knob("evals", 30)), prior::knob("tol", 2.0)};
   constexpr Index kMostRows = 6000;
   const auto rows = static_cast<double>(draft.rows);
-  const auto tuning_rows = static_cast<Index>(std::clamp(rows / 4, prior::knob("tune_rows", 1000), 3000.0));
-  const auto most_points = static_cast<Index>(std::clamp(prior::knob("points", 7) * std::cbrt(rows), 48.0, prior::knob("most_points", 192)));
+  const auto tuning_rows = static_cast<Index>(std::clamp(rows / 4, prior::knob("tune_rows", 600), 3000.0));
+  const auto most_points = static_cast<Index>(std::clamp(prior::knob("points", 7) * std::cbrt(rows), 48.0, prior::knob("most_points", 160)));
   Structure radial;
   std::copy_if(whole.parts.begin(), whole.parts.end(), std::back_inserter(radial.parts), is_radial);
   if (radial.parts.empty()) return {{}, {{{}, {}, true}, 1, {}}};

@@ -1,4 +1,4 @@
-#include "model/censoring.hpp"
+#include "model/retention.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,13 +16,8 @@ Vector spans_of(const Likelihood& likelihood) {
   return spans;
 }
 
-}  // namespace
-
-std::optional<Regression> fit_censoring(const Data& all, const Likelihood& likelihood) {
-  constexpr Index kMostRows = 8000;
+std::optional<Regression> fit_censoring(Data data, const Likelihood& likelihood) {
   const Vector spans = spans_of(likelihood);
-  if (spans.size() == 0) return std::nullopt;
-  Data data = all.sample(kMostRows);
   for (Index i = 0; i < data.rows(); ++i) {
     const double censored = 1 - data.y.row(i).sum();
     double left = data.exposure.row(i).sum();
@@ -35,14 +30,30 @@ std::optional<Regression> fit_censoring(const Data& all, const Likelihood& likel
   if (data.y.isZero(0)) return std::nullopt;
   const double level = std::log(data.y.sum() / data.exposure.sum());
   data.offset.setConstant(level);
-  Regression found = search_terms(data, likelihood, {data.x.cols(), prior::kScoreTermCost, 2, 0, 6}).regression;
+  Regression found = search_terms(data, likelihood, {data.x.cols(), prior::kScoreTermCost, 2, 0, kQuickRounds}).regression;
   found.baseline.array() += level;
   return found;
 }
 
-Matrix retention_of(const Regression& censoring, const Likelihood& likelihood, const Data& data) {
+// A row's own exposure will not do, since an event may have ended it.
+std::optional<Regression> fit_exposure(const Data& data) {
+  if (data.exposure.isOnes()) return std::nullopt;
+  return search_amounts(data, data.exposure, {data.x.cols(), prior::kScoreTermCost, 2, 0, kQuickRounds});
+}
+
+}  // namespace
+
+std::optional<Regression> fit_retention(const Data& data, const Likelihood& likelihood) {
+  constexpr Index kMostRows = 8000;
+  if (likelihood.period_lengths().size() > 0) return fit_censoring(data.sample(kMostRows), likelihood);
+  return fit_exposure(data.sample(kMostRows));
+}
+
+Matrix retention_of(const std::optional<Regression>& retention, const Likelihood& likelihood, const Data& data) {
   constexpr double kFarthest = 30;
-  Matrix spent = censoring.with_baseline(data, censoring.values(data)).array().min(kFarthest).exp();
+  if (!retention) return Matrix::Ones(data.rows(), data.periods());
+  Matrix spent = retention->with_baseline(data, retention->values(data)).array().min(kFarthest).exp();
+  if (likelihood.period_lengths().size() == 0) return spent;
   spent *= spans_of(likelihood).asDiagonal();
   for (Index p = 1; p < spent.cols(); ++p) spent.col(p) += spent.col(p - 1);
   return (-spent.array()).exp();
