@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from each_outcome import OUTCOMES, fitted, root_mean_square, standard_errors_off
+from each_outcome import HORIZON, OUTCOMES, fitted, observe, root_mean_square, standard_errors_off, study
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
@@ -46,6 +46,11 @@ def test_the_score_is_near_the_true_chance():
     chances = model.propensity()
     assert_allclose(chances.sum(axis=1), 1)
     assert root_mean_square(chances[:, 1] - expit(0.7 * data.x[:, 0])) < 0.05
+
+
+def test_ordinary_confounding_is_seldom_called_a_lack_of_overlap():
+    models = [study("continuous", 300, seed).fit() for seed in range(10)]
+    assert sum("extrapolated" in " ".join(model.notes_) for model in models) <= 1
 
 
 def test_a_region_without_an_arm_is_flagged_named_and_wider():
@@ -92,18 +97,22 @@ def test_scores_are_the_textbook_ones_where_both_arms_are_common():
     assert_allclose((model.robust_scores() - outcomes)[common], textbook[common], rtol=0.05)
 
 
-@pytest.mark.parametrize("estimand", ["ate", "att", "atc"])
-def test_averages_stay_right_when_the_outcomes_model_is_wrong(estimand):
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_averages_stay_right_when_the_outcomes_model_is_wrong(outcome):
     rng = np.random.default_rng(0)
-    x = rng.choice([-1.0, 1.0], (4000, 2))
-    agree = x[:, 0] * x[:, 1]  # An additive kernel cannot hold this.
-    t = rng.random(4000) < expit(agree)
-    y = agree + t * (1 + agree / 2) + rng.normal(size=4000)
-    model = cg.CMGP(kernel="additive").fit(y, t, X=x)
-    truth = 1 + agree[{"ate": slice(None), "att": t, "atc": ~t}[estimand]].mean() / 2
-    assert model.ate() > 1.6
-    assert standard_errors_off(model.average_effect(estimand), truth) < 3
-    assert model.average_effect(estimand).stderr < 0.1
+    x = rng.choice([-1.0, 1.0], (6000, 2))
+    agree = x[:, :1] * x[:, 1:]  # An additive kernel cannot hold this.
+    t = (rng.random(6000) < expit(agree.ravel())).astype(int)
+    data = observe(outcome, [0, 0.2] + agree * [0.4, 0.6], t, x, rng)
+    model = data.fit(kernel="additive", outcome=outcome)
+    model = model.at(HORIZON) if outcome == "survival" else model
+    for estimand, rows in {"ate": t >= 0, "att": t == 1, "atc": t == 0}.items():
+        estimate, truth = model.average_effect(estimand), data.effect[rows].mean()
+        assert (
+            standard_errors_off(estimate, truth)
+            < 3
+            < abs(model.effect()[rows].mean() - truth) / estimate.stderr
+        )
 
 
 def test_heavy_tails_invent_no_subgroup():

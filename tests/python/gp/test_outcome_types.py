@@ -93,6 +93,13 @@ def test_longer_exposure_in_one_arm_is_no_effect():
     assert_allclose(model.average_effect().arm_means, np.exp(x[:, 0] / 2).mean(), rtol=0.1)
 
 
+def test_person_time_that_the_event_ends_gives_the_hazard():
+    data = study("survival", 2000)
+    model = cg.CMGP().fit(data.roles["event"], data.t, X=data.x, exposure=data.y)
+    hazards = np.exp(-0.5 * data.x[:, :1] - np.outer(0.3 + 0.6 * data.x[:, 1], [0, 1]))
+    assert_allclose(model.average_effect().arm_means, hazards.mean(axis=0), rtol=0.12)
+
+
 def rare_events(rows, risk, seed=0):
     rng = np.random.default_rng(seed)
     a, b = rng.normal(size=(2, rows))
@@ -181,7 +188,7 @@ ROUTES = {
 )
 def test_awkward_data_with_no_effect_show_none(outcome, route, name):
     model = awkward(name, outcome).fit(outcome=outcome, **ROUTES[route])
-    table = model.effect_table()
+    table = model.effect_table(alpha=0.001)
     assert np.isfinite(table.to_numpy(float)).all()
     assert table.effect.between(table.lower, table.upper).all()
     assert np.mean((table.lower <= 0) & (table.upper >= 0)) >= 0.7

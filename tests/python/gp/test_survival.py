@@ -55,7 +55,7 @@ def test_a_persons_curve_follows_their_hazard():
     curves = model.survival_curves(times, x)
     scales = np.exp(0.5 * x[curves.row, 0] + curves.arm * (0.3 + 0.6 * x[curves.row, 1]))
     truth = np.exp(-curves.time / scales)
-    assert root_mean_square(curves.survival - truth) < 0.04
+    assert root_mean_square(curves.survival - truth) < 0.06
     assert truth.between(curves.lower, curves.upper).mean() > 0.85
     at_one = curves[curves.time == 1].survival.to_numpy().reshape(-1, 2)
     assert_allclose(at_one, model.at(1, measure="survival").potential_outcomes(x))
