@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,6 @@ from causalgp.separation import Separation
 
 _FEW_CLUSTERS = 10
 _FEW_ROWS = 5
-
-
-def check_count(name: str, value: Any, minimum: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise InputError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
 
 
 def check_positive(name: str, value: Any) -> None:

@@ -13,9 +13,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from causalgp.averaging.checks import check_count
 from causalgp.errors import InputError, listing
 from causalgp.inputs import Cohort, deal_folds
+from causalgp.options import whole_number
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class CrossFitting:
         trainable: np.ndarray,
     ) -> np.ndarray:
         """Gather `fit_predict(training rows, held-out rows)`, each (m, K), over the folds: (K, n)."""
-        check_count("folds", self.folds, minimum=2)
+        whole_number("folds", self.folds, 2)
         fold = deal_folds(cohort, self.folds, self.random_state)
         splits = [
             (np.flatnonzero((fold != k) & trainable), np.flatnonzero(fold == k)) for k in np.unique(fold)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalgp.averaging.checks import check_count, sampling_weights
+from causalgp.averaging.checks import sampling_weights
 from causalgp.averaging.sandwich import effective_sizes
 from causalgp.gaps.layout import covariates
 from causalgp.inputs import Cohort, make_cohort
+from causalgp.options import whole_number
 from causalgp.propensity.balance_table import arm_statistics, read_weights
 from causalgp.terms import Term, terms_of
 
@@ -39,7 +40,7 @@ def table_one(
     percentage of the arm's rows with any weight. A count that would reveal a group of under `min_rows` rows
     is given as a bound, without its SMD.
     """
-    check_count("min_rows", min_rows)
+    whole_number("min_rows", min_rows, 1)
     cohort = make_cohort(None, T, X, W, treated=treated, control=control, sample_weight=sample_weight)
     after = read_weights(weights, cohort)
     pairs = [arm_statistics(cohort, after, (0, arm)) for arm in range(1, len(cohort.levels))]

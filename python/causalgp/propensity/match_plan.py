@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from causalgp import _matching
-from causalgp.averaging.checks import check_count, check_positive, row_labels
+from causalgp.averaging.checks import check_positive, row_labels
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
+from causalgp.options import whole_number
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.optimal import match_optimally
 from causalgp.propensity.regression import moments, whitening
@@ -39,7 +40,7 @@ class MatchPlan:
         check_choice("distance", self.distance, ("logit", "score", "mahalanobis", "euclidean"))
         check_choice("order", self.order, ("auto", "largest", "smallest", "random", "data"))
         check_choice("ties", self.ties, ("random", "share"))
-        check_count("ratio", self.ratio)
+        whole_number("ratio", self.ratio, 1)
         if self.caliper not in (None, "auto"):
             check_positive("caliper", self.caliper)
         if self.max_smd is not None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from causalgp.averaging.checks import (
     Notes,
-    check_count,
     refuse_censoring,
     require_two_arms,
     response,
@@ -19,6 +18,7 @@ from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import EffectEstimator
 from causalgp.gaps import completions, pool
 from causalgp.inputs import Cohort, make_cohort, row_mask
+from causalgp.options import whole_number
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.variance import abadie_imbens, local_variances, nearest_in_arm
 from causalgp.schema import saved
@@ -61,7 +61,7 @@ class NearestNeighbors(EffectEstimator):
             raise InputError(
                 "NearestNeighbors has no clustered errors; use PropensityMatching, IPTW or AIPW."
             )
-        check_count("n_neighbors", self.n_neighbors)
+        whole_number("n_neighbors", self.n_neighbors, 1)
         roles = {"event": event, "exposure": exposure, "sample_weight": sample_weight}
         cohort = make_cohort(Y, T, X, W, treated=self.treated, control=self.control, **roles)
         if Y is None or cohort.x.shape[1] == 0:

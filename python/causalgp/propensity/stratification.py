@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from causalgp.averaging.checks import Notes, check_count, is_survey, response, sampling_weights
+from causalgp.averaging.checks import Notes, is_survey, response, sampling_weights
 from causalgp.averaging.question import Target
 from causalgp.averaging.sandwich import sandwich
 from causalgp.errors import InputError
 from causalgp.inputs import Cohort
+from causalgp.options import whole_number
 from causalgp.propensity.base import Adjusted, Memo
 from causalgp.propensity.variance import leverage_factors
 from causalgp.propensity.weighted import WeightingEstimator, weighted_moments
@@ -46,8 +47,8 @@ class Stratification(WeightingEstimator):
         return "population" if is_survey(self.cohort_) else "sample"
 
     def _adjust(self, cohort: Cohort, target: Target, memo: Memo, notes: Notes) -> Adjusted:
-        check_count("n_strata", self.n_strata)
-        check_count("min_per_arm", self.min_per_arm)
+        whole_number("n_strata", self.n_strata, 1)
+        whole_number("min_per_arm", self.min_per_arm, 1)
         if self.n_strata > len(cohort):
             raise InputError(f"n_strata is {self.n_strata:,}, but there are only {len(cohort):,} rows.")
         scores, kept = self._usable(cohort, target, memo, notes)
