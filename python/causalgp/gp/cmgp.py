@@ -26,6 +26,7 @@ from causalgp.separation import absence_causes, single_causes
 
 _OUTCOMES = ("auto", "continuous", "binary", "count", "nonnegative", "survival")
 _RULE_EVALUATIONS, _ADAM_EVALUATIONS = 100, 300  # What each needs to converge on most problems.
+_FEWEST_ABSENT_ROWS, _LEAST_ABSENT_SHARE = 10, 0.01  # Fewer lie in the tail of any score, by chance.
 _MOST_COMPLETIONS = 5  # Each after the first costs about a third of a fit.
 
 
@@ -242,7 +243,8 @@ class CMGP(Averages):
     def _name_absences(self) -> Self:
         cohort = self.cohort_
         absent = self.model_.absent_arms(cohort.x, self._threads) > 0
-        if cause := absence_causes(cohort, absent) or single_causes(cohort).cause:
+        many = absent.any(axis=1).sum() >= max(_FEWEST_ABSENT_ROWS, _LEAST_ABSENT_SHARE * len(cohort))
+        if cause := (absence_causes(cohort, absent) if many else "") or single_causes(cohort).cause:
             self.notes_ += (
                 f"Some rows have no counterpart in the other arm, so they are extrapolated: {cause}.",
             )

@@ -152,7 +152,9 @@ def test_an_arm_with_no_event_has_a_low_risk_that_is_not_certain(outcome, option
     model = cg.CMGP(outcome=outcome, **options).fit(table.y, table.t, X=table[["a", "b"]])
     assert model.converged_
     assert 0 < model.potential_outcomes()[table.t, 1].sum() < 3
-    assert 0 < model.average_effect(scale="ratio").interval()[1] < 1
+    assert model.average_effect().interval()[1] < 0
+    ratio = model.average_effect(scale="ratio")
+    assert 0 < ratio.value < 0.2 and ratio.interval()[1] < 10
 
 
 def awkward(name, outcome):
