@@ -5,11 +5,11 @@ import sys
 from functools import cache
 from pathlib import Path
 
-import make_version1
+import make_files
 import numpy as np
 import pandas as pd
 import pytest
-from make_version1 import FOLDER, KINDS, NEW_ROWS, answers, study
+from make_files import KINDS, NEW_ROWS, VERSION_1, VERSION_2, answers, study
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -20,7 +20,12 @@ from causalgp.estimator import Estimator
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 
-fit = cache(make_version1.fit)
+fit = cache(make_files.fit)
+KEPT = {
+    (folder, kind): expected
+    for folder in (VERSION_1, VERSION_2)
+    for kind, expected in json.loads((folder / "answers.json").read_text()).items()
+}
 
 
 def reloaded(model, folder):
@@ -42,15 +47,14 @@ def test_every_public_estimator_has_a_file():
     assert estimators == {name for name, _, _ in KINDS.values()}
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_version_1_files_keep_their_answers(kind):
-    expected = json.loads((FOLDER / "answers.json").read_text())[kind]
-    assert_same_answers(answers(cg.load(FOLDER / f"{kind}.cgp")), expected, 1e-6)
+@pytest.mark.parametrize(("folder", "kind"), KEPT, ids=lambda part: Path(part).name)
+def test_kept_files_keep_their_answers(folder, kind):
+    assert_same_answers(answers(cg.load(folder / f"{kind}.cgp")), KEPT[folder, kind], 1e-6)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_version_1_files_print_clone_refit_and_save_again(kind, tmp_path):
-    old = cg.load(FOLDER / f"{kind}.cgp")
+    old = cg.load(VERSION_1 / f"{kind}.cgp")
     assert repr(old) == repr(fit(kind)) and clone(old).get_params() == fit(kind).get_params()
     assert answers(reloaded(old, tmp_path)) == answers(old)
     data = study()
@@ -59,7 +63,7 @@ def test_version_1_files_print_clone_refit_and_save_again(kind, tmp_path):
 
 
 def test_a_version_1_file_still_gives_a_gap_the_mean():
-    old = cg.load(FOLDER / "neighbors.cgp")
+    old = cg.load(VERSION_1 / "neighbors.cgp")
     rows = NEW_ROWS.assign(age=np.nan)
     assert_array_equal(
         old.potential_outcomes(rows), old._potential_outcomes(old.cohort_.encoding.transform(rows))
@@ -68,7 +72,7 @@ def test_a_version_1_file_still_gives_a_gap_the_mean():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_estimator_has_a_summary(kind):
-    model = cg.load(FOLDER / f"{kind}.cgp")
+    model = cg.load(VERSION_1 / f"{kind}.cgp")
     summary = repr(model.summary())
     assert f"{model.average_effect().value:.4g}" in summary and "placebo (control): " in summary
 
@@ -91,7 +95,7 @@ def test_a_new_process_gives_the_same_answers_and_needs_torch_only_for_a_network
         fit(kind).save(tmp_path / kind)
     program = """
 import json, sys, causalgp
-from make_version1 import KINDS, answers
+from make_files import KINDS, answers
 results = {}
 for kind in KINDS:
     assert not {"torch", "matplotlib", "dask"} & set(sys.modules)

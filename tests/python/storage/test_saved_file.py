@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 import pytest
-from make_version1 import FOLDER, answers
+from make_files import VERSION_1, answers
 from numpy.lib.format import write_array_header_1_0
 from sklearn.base import clone
 
@@ -17,7 +17,7 @@ import causalgp as cg
 from causalgp import schema
 from causalgp.storage import FORMAT_VERSION, atomic_write, file
 
-SAVED = (FOLDER / "neighbors.cgp").read_bytes()
+SAVED = (VERSION_1 / "neighbors.cgp").read_bytes()
 HEADER = 20
 
 
@@ -63,7 +63,7 @@ def test_every_truncation_is_refused(load_bytes):
 
 @pytest.mark.parametrize("kind", ["neighbors", "cmgp_lmc"])
 def test_a_flipped_bit_is_refused_or_changes_no_answer(load_bytes, kind):
-    saved = (FOLDER / f"{kind}.cgp").read_bytes()
+    saved = (VERSION_1 / f"{kind}.cgp").read_bytes()
     expected, refused = answers(load_bytes(saved)), 0
     positions = [*range(HEADER), *np.random.default_rng(0).integers(len(saved), size=200)]
     for position in positions:

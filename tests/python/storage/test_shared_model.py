@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from make_version1 import FOLDER
+from make_files import VERSION_1
 from numpy.testing import assert_allclose
 
 import causalgp as cg
@@ -97,5 +97,5 @@ def test_saving_leaves_the_model_whole_and_a_shared_one_can_be_fitted_again(tmp_
 @pytest.mark.parametrize("kind", ["iptw", "neighbors", "cmgp_lmc", "cmgp_approximate"])
 def test_a_model_that_is_made_of_its_rows_is_refused(kind, tmp_path):
     with pytest.raises(cg.InputError, match="rows"):
-        shared(cg.load(FOLDER / f"{kind}.cgp"), tmp_path)
+        shared(cg.load(VERSION_1 / f"{kind}.cgp"), tmp_path)
     assert not list(tmp_path.iterdir())

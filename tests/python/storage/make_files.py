@@ -1,6 +1,6 @@
-"""Write the version-1 files, and the answers that each must keep giving.
+"""Write the current version's files, and the answers that each must keep giving.
 
-    python tests/python/storage/make_version1.py
+    python tests/python/storage/make_files.py
 
 Released files stand for the ones that users hold: add to them, and do not replace them.
 """
@@ -13,7 +13,7 @@ import pandas as pd
 
 import causalgp as cg
 
-FOLDER = Path(__file__).parent / "version1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / name for name in ("version1", "version2"))
 ROWS = 48
 
 # File name -> (class, options, outcome column).
@@ -62,9 +62,32 @@ def fit(kind: str):
     return getattr(cg, name)(treated="drug", **options).fit(data[outcome], data.arm, X=data[NEW_ROWS.columns])
 
 
+def version_2_models() -> dict:
+    """File name -> (model, whether its rows are saved)."""
+    data, rows = study(), np.arange(ROWS)
+    X, weights = data[NEW_ROWS.columns], 1 + rows % 3
+    arm = data.arm.where(rows % 3 > 0, "diet")
+    survival = cg.CMGP(kernel="terms+effect", control="placebo").fit(
+        data.weight, arm, X=X, event=rows % 4 > 0, clusters=rows % 5
+    )
+    counts = cg.CMGP(kernel="terms+effect", treated="drug").fit(
+        data.weight.round(), data.arm, X=X, exposure=weights
+    )
+    return {
+        "cmgp": (fit("cmgp"), True),
+        "cmgp_lmc": (fit("cmgp_lmc"), True),
+        "cmgp_survival": (survival.at(4.5).compare("diet", "placebo"), True),
+        "cmgp_counts": (counts, True),
+        "cmgp_without_rows": (fit("cmgp_binary"), False),
+        "iptw": (cg.IPTW(treated="drug").fit(data.event, data.arm, X=X, sample_weight=weights), True),
+    }
+
+
 def answers(model) -> dict[str, list[float]]:
-    estimate = model.average_effect()
-    results = {"average": [estimate.value, estimate.stderr]}
+    results = {}
+    if len(model.cohort_):
+        estimate = model.average_effect()
+        results["average"] = [estimate.value, estimate.stderr]
     for method in ("potential_outcomes", "effect_interval"):
         if hasattr(model, method):
             results[method] = np.ravel(getattr(model, method)(NEW_ROWS)).tolist()
@@ -74,10 +97,11 @@ def answers(model) -> dict[str, list[float]]:
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
+    VERSION_2.mkdir(exist_ok=True)
     expected = {}
-    for kind in KINDS:
-        model = fit(kind)
-        model.save(FOLDER / f"{kind}.cgp")
-        expected[kind] = answers(model)
-    (FOLDER / "answers.json").write_text(json.dumps(expected, indent=1) + "\n")
+    for kind, (model, with_rows) in version_2_models().items():
+        model.save(VERSION_2 / f"{kind}.cgp", rows=with_rows)
+        expected[kind] = {
+            name: values for name, values in answers(model).items() if with_rows or name != "average"
+        }
+    (VERSION_2 / "answers.json").write_text(json.dumps(expected, indent=1) + "\n")
