@@ -225,7 +225,7 @@ def test_a_far_value_bars_only_the_linear_score():
     data = study(200, effect=lambda age: 2)
     data.iloc[data["t"].argmin(), data.columns.get_loc("age")] = 2000
     analysis = quick(data)
-    assert analysis.average.value == pytest.approx(2, abs=3 * analysis.average.stderr)
+    assert analysis.average.value == pytest.approx(2, abs=0.5)  # Unadjusted, it is over 3.
     assert "'age' far from the rest" in cautions(analysis)[0]
     assert "2000" not in analysis.skipped["Weighting (IPTW), ATE"]
 
