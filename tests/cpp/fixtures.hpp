@@ -3,6 +3,8 @@
 
 #include "causalgp/covariance.hpp"
 #include "kernels/features.hpp"
+#include "kernels/index_curves.hpp"
+#include "kernels/wave_pairs.hpp"
 #include "random.hpp"
 
 namespace causalgp::test {
@@ -24,12 +26,18 @@ inline Observations small_data(Index rows, Index controls) {
 inline Covariance every_kernel(const Matrix& x) {
   const Vector lengths = Vector::Constant(3, -0.7);
   const Term term{{0, Factor::Shape::kAbove, 0.2}, {1, Factor::Shape::kRise, -0.3}};
+  const Matrix curves =
+      index_curves_settings(Vector::LinSpaced(3, -0.2, 0.3), 1.5, 0.2 * normal_matrix(kIndexCurves, 2, 9));
   return {{{Coupling::free({0.8, 0.5}, 0.4), make_kernel("rbf", lengths)},
            {Coupling::free({0.3, 0.6}, -0.2), make_kernel("matern32", lengths)},
            {{PairMatrix{{0, 0}, {0, 1}}, Vector::Constant(1, -1)}, make_kernel("matern52", lengths)},
            {Coupling::free({0.5, 0.5}, 0.7), make_kernel("index", Vector::LinSpaced(4, -0.5, 1))},
            {{PairMatrix::Ones(), Vector::Zero(1)}, make_kernel("additive", additive_settings(x, 4, 0.5, 1))},
-           {{PairMatrix::Ones(), {}}, make_kernel("terms", terms_settings({{}, {term, 0.5}}))}},
+           {{PairMatrix::Ones(), {}}, make_kernel("terms", terms_settings({{}, {term, 0.5}}))},
+           {{PairMatrix::Ones(), {}}, make_kernel("bounded_terms", terms_settings({{{{2}}, 0.4, -0.5, 1}}))},
+           {Coupling::free({0.6, 0.4}, 0.3),
+            make_kernel("wave_pairs", wave_pairs_settings(x, {{0, 2}, {1, 2}}, 0.5))},
+           {{PairMatrix::Ones(), {}}, make_kernel("index_curves", curves)}},
           Pair(-1, -0.6)};
 }
 
