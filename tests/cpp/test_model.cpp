@@ -56,7 +56,7 @@ TEST_CASE("damaged bytes are refused") {
   const std::string bytes = fitted_cohort().model.to_bytes();
   for (std::size_t place = 0; place < bytes.size(); place += 1 + (bytes.size() / 7)) {
     std::string changed = bytes;
-    changed[place] ^= 1;
+    ++changed[place];
     CHECK_REFUSES(Model::from_bytes(changed), "damaged");
     CHECK_REFUSES(Model::from_bytes(bytes.substr(0, place)), "damaged");
   }
