@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import ours
 import pandas as pd
-from pages import Table, figure, geometric_mean, table_parser, write_block
+from pages import Table, figure, table_parser, write_block
 from published import jobs
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
@@ -125,11 +125,10 @@ def regret(arguments):
         own = np.mean([_learned(design, seed)["regret"] for seed in seeds])
         peer = np.mean([_econml_regret(design, seed) for seed in seeds])
         at_stake = people.best - people.rewards.mean(axis=0).max()
-        rows.append((f"`{design}`", people.rewards.shape[1], at_stake, own, peer, own / peer))
-    frame = pd.DataFrame(
-        rows, columns=["Design", "Arms", "Best tree's gain", "Ours", "`DRPolicyTree`", "Ratio"]
-    )
-    note = f"Means of {len(seeds)} cohorts. The ratios' geometric mean is {geometric_mean(frame.Ratio):.2f}."
+        rows.append((f"`{design}`", people.rewards.shape[1], *np.round([at_stake, own, peer], 3) + 0.0))
+    frame = pd.DataFrame(rows, columns=["Design", "Arms", "Best tree's gain", "Ours", "`DRPolicyTree`"])
+    share = frame.Ours.sum() / frame["`DRPolicyTree`"].sum()
+    note = f"Means of {len(seeds)} cohorts. In all, ours is {share:.2f} of EconML's."
     return Table(frame, note)
 
 
@@ -184,7 +183,7 @@ TABLES = {"speed": speed, "regret": regret, "coverage": coverage, "jobs": jobs_r
 
 def main():
     parser = table_parser(__doc__, TABLES, "+")
-    parser.add_argument("--cohorts", type=int, default=10, help="of each design (default: %(default)s)")
+    parser.add_argument("--cohorts", type=int, default=8, help="of each design (default: %(default)s)")
     parser.add_argument("--peer-cohorts", type=int, default=3, help="for regret (default: %(default)s)")
     arguments = parser.parse_args()
     for name in arguments.tables:

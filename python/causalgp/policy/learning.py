@@ -6,6 +6,7 @@ scores judge them: each fold is assigned by trees, and scored by a model, that n
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -69,22 +70,25 @@ def learn_policy(
     trees = [candidates.search(whole, level, min_rows, n_jobs) for level in range(depth, -1, -1)][::-1]
 
     scores = np.empty((len(cohort), len(arms)))
-    assigned = np.empty((len(cohort), depth), dtype=int)
+    assigned = np.empty((len(cohort), depth + 1), dtype=int)
     folds = deal_folds(cohort, FOLDS, seed_of(getattr(model, "random_state", None)))
     for held in (folds == fold for fold in range(FOLDS)):
         refitted = model.refit(cohort.take(~held))
         scores[held] = sign * refitted.robust_scores(cohort.take(held)) - costs
         seen, expected = candidates.take(~held), rewards(refitted)
-        for level in range(depth):
-            nodes = seen.search(expected, level + 1, min_rows, n_jobs)
-            assigned[held, level] = actions_of(nodes, candidates.values[held])
+        for level in range(depth + 1):
+            assigned[held, level] = actions_of(
+                seen.search(expected, level, min_rows, n_jobs), candidates.values[held]
+            )
 
-    best = trees[0][0].action
-    earned = np.column_stack([scores[:, best], np.take_along_axis(scores, assigned, axis=1)])
-    hoped = [whole[np.arange(len(whole)), actions_of(nodes, candidates.values)].sum() for nodes in trees]
-    chosen = _earned_depth(np.subtract(hoped, hoped[0]), earned, scores, cohort)
+    best, earned = trees[0][0].action, np.take_along_axis(scores, assigned, axis=1)
+    final = np.column_stack([actions_of(nodes, candidates.values) for nodes in trees])
+    hoped, hoped_of_folds = (
+        np.take_along_axis(whole, given, axis=1).mean(axis=0) for given in (final, assigned)
+    )
+    chosen = _earned_depth(hoped - hoped[0], earned, scores, cohort)
+    gains = _gains(earned, hoped - hoped_of_folds, scores[:, best], cohort)
     tree = PolicyTree(chosen, min_rows, n_jobs)._keep(trees[chosen], candidates, arms)
-    gains = tuple(_mean(values - earned[:, 0], cohort) for values in earned.T)
     notes = _unsupported(trees[chosen], candidates, cohort, arms, best)
     return Policy(tree, chosen, arms[best], gains, better, cohort.treatment_name, notes)
 
@@ -107,6 +111,21 @@ def _earned_depth(hoped: np.ndarray, earned: np.ndarray, scores: np.ndarray, coh
             earns = all(lead.interval(2 * _LEVEL_TO_SPLIT)[0] > 0 for lead in leads)
         chosen = depth if earns else chosen
     return chosen
+
+
+def _gains(
+    earned: np.ndarray, shortfalls: np.ndarray, best_arm: np.ndarray, cohort: Cohort
+) -> tuple[Estimate, ...]:
+    """Each depth's held-out gain over depth 0.
+
+    The folds' rules stand in for the final ones, so how far they differ is part of the error: for a tree, the
+    model's `shortfalls`; for the single arm, its distance from the scores of `best_arm`. That is 0 unless
+    arms nearly tie, which is also when the folds' choices make their scores depend on each other.
+    """
+    tie = _mean(best_arm - earned[:, 0], cohort).value
+    nothing, *gains = (_mean(values - earned[:, 0], cohort) for values in earned.T)
+    pairs = zip(gains, shortfalls[1:], strict=True)
+    return nothing, *(replace(gain, stderr=math.hypot(gain.stderr, short, tie)) for gain, short in pairs)
 
 
 def _mean(differences: np.ndarray, cohort: Cohort) -> Estimate:
