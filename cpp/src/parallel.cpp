@@ -18,13 +18,13 @@
 
 namespace causalgp {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 struct Execution::State {
   int threads = 1;
   Poll poll;
   std::thread::id owner = std::this_thread::get_id();
-  Clock::time_point last_poll = Clock::now();
+  SteadyClock::time_point last_poll = SteadyClock::now();
   std::atomic<int> evaluations{0};
   std::atomic<bool> stopped{false};
   std::exception_ptr stop_cause;  // Written once, before `stopped`.
@@ -41,7 +41,7 @@ thread_local int current_depth = 0;
 
 void poll_if_due(Execution::State& state) {
   if (!state.poll || state.owner != std::this_thread::get_id() || state.stopped ||
-      Clock::now() - state.last_poll < kPollInterval) {
+      SteadyClock::now() - state.last_poll < kPollInterval) {
     return;
   }
   try {
@@ -50,7 +50,7 @@ void poll_if_due(Execution::State& state) {
     state.stop_cause = std::current_exception();
     state.stopped = true;
   }
-  state.last_poll = Clock::now();
+  state.last_poll = SteadyClock::now();
 }
 
 void throw_if_stopped(Execution::State& state) {
@@ -169,7 +169,7 @@ class Pool {
     const auto has_news = [&] { return news_ != seen; };
     lock.unlock();
     if (execution != nullptr) poll_if_due(*execution);
-    for (const auto end = Clock::now() + kSpinTime; !has_news() && Clock::now() < end;) {
+    for (const auto end = SteadyClock::now() + kSpinTime; !has_news() && SteadyClock::now() < end;) {
       std::this_thread::yield();
     }
     lock.lock();
