@@ -59,13 +59,14 @@ void use_capsules(const py::dict& capsules, std::uintptr_t get_threads, std::uin
   use_lapack(std::move(routines));
 }
 
-Model fit(const Table& x, const VectorView& treatment, const VectorView& y, Options options, const Roles& roles,
-          const py::object& optimizer, int threads, const py::object& progress) {
+Model fit(const Table& x, const VectorView& treatment, const VectorView& y, Options options,
+          const Roles& roles, const py::object& optimizer, int threads, const py::object& progress) {
   if (!optimizer.is_none()) {
     options.optimizer = [&optimizer](Objective& objective, const Vector& start) {
       const py::gil_scoped_acquire acquire;
       const py::object lent = py::cast(objective, py::return_value_policy::reference);
-      auto [theta, history, converged] = optimizer(lent, start).cast<std::tuple<Vector, std::vector<double>, bool>>();
+      auto [theta, history, converged] =
+          optimizer(lent, start).cast<std::tuple<Vector, std::vector<double>, bool>>();
       return Minimum{std::move(theta), std::move(history), converged};
     };
   }

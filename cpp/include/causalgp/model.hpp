@@ -132,7 +132,8 @@ class Model {
   Moments outcome_sums(const Table& x, const MatrixView& weights) const;
 
   // Doubly robust means, in the same order, of k groups of rows with their outcomes: `groups` is n x k, of 0
-  // and 1. `among`, unless −1, narrows each group to that arm of this view. Treatments are numbered as at fit.
+  // and 1. `among`, unless −1, narrows each group to that arm of this view. Treatments are numbered as at
+  // fit.
   Moments averages(const Table& x, const VectorView& treatment, const VectorView& y, const MatrixView& groups,
                    const Roles& roles = {}, Index among = -1) const;
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "model/retention.hpp"
-#include "prior/prior.hpp"
 
 namespace causalgp {
 namespace {
@@ -13,15 +12,17 @@ namespace {
 // row then moves a mean by much more than a standard error, a few rows are left to the model, and odds fifty
 // times less than usual count as absence however many rows there are.
 double damping(double share, double size) {
-  const double kPerRootRows = prior::knob("damp", 1.5);
+  constexpr double kPerRootRows = 1.5;
   constexpr double kFewRows = 10;
   constexpr double kAbsentShare = 0.01;
-  return (share * kPerRootRows * kPerRootRows / size) + std::pow(kFewRows / size, 2) + std::pow(kAbsentShare * share, 2);
+  return (share * kPerRootRows * kPerRootRows / size) + std::pow(kFewRows / size, 2) +
+         std::pow(kAbsentShare * share, 2);
 }
 
 }  // namespace
 
-Correction::Correction(const Reader& reader, const Input& input) : reader_(reader), order_(index_range(0, input.rows())) {
+Correction::Correction(const Reader& reader, const Input& input)
+    : reader_(reader), order_(index_range(0, input.rows())) {
   const Model::State& state = reader.state();
   const Likelihood& likelihood = *state.preparation.likelihood;
   state.preparation.check(input);
@@ -35,7 +36,8 @@ Correction::Correction(const Reader& reader, const Input& input) : reader_(reade
     for (Index a = 0; a < reader.arms(); ++a) {
       const Index arm = reader.model_arms()[a];
       const Matrix& latent = rows.latent(a);
-      for (Index i = std::max(start, data_.start(arm)); i < std::min(start + latent.rows(), data_.ends[arm]); ++i) {
+      for (Index i = std::max(start, data_.start(arm)); i < std::min(start + latent.rows(), data_.ends[arm]);
+           ++i) {
         influence_.row(i) = rows.reading(a).influence.row(i - start);
         for (Index p = 0; p < data_.periods(); ++p) {
           const double exposure = data_.exposure(i, p);
@@ -43,8 +45,8 @@ Correction::Correction(const Reader& reader, const Input& input) : reader_(reade
           const double f = std::min(latent(i - start, p), likelihood.highest_latent());
           residuals_(i, p) = data_.y(i, p) - (exposure * likelihood.link().mean(f));
           slopes_(i, p) = exposure * likelihood.link().slope(f);
-          variances_(i, p) = state.fitted.variances.dispersion[arm] * data_.noise[i] * slopes_(i, p) * slopes_(i, p) /
-                             (likelihood.site(data_.y(i, p), exposure, f).precision + 1e-300);
+          variances_(i, p) = state.fitted.variances.dispersion[arm] * data_.noise[i] * slopes_(i, p) *
+                             slopes_(i, p) / (likelihood.site(data_.y(i, p), exposure, f).precision + 1e-300);
         }
       }
     }
@@ -52,7 +54,8 @@ Correction::Correction(const Reader& reader, const Input& input) : reader_(reade
 }
 
 Correction::Groups Correction::groups_of(const MatrixView& members, Index among) const {
-  if (members.rows() != data_.rows() || members.cols() == 0 || (members.array() != 0 && members.array() != 1).any())
+  if (members.rows() != data_.rows() || members.cols() == 0 ||
+      (members.array() != 0 && members.array() != 1).any())
     throw InputError("the groups must be 0 or 1, with a row for each row of x");
   if (among < -1 || among >= reader_.arms()) throw InputError("`among` must be an arm, or −1");
   Groups groups{data_.weight.asDiagonal() * members(order_, Eigen::all), Vector(members.cols()), among};
@@ -72,7 +75,9 @@ Matrix Correction::weights(const Groups& groups, Index arm, Index period, Index 
   const Index first = std::max(start, data_.start(own));
   const Index count = std::min(start + size, data_.ends[own]) - first;
   if (count <= 0) return result;
-  const auto part = [&](const Matrix& values, Index column) { return values.col(column).segment(first, count).array(); };
+  const auto part = [&](const Matrix& values, Index column) {
+    return values.col(column).segment(first, count).array();
+  };
   Eigen::ArrayXd chance = part(seen_, period);
   Eigen::ArrayXd scale = part(influence_, period);
   // Rows of the arm that is averaged over stand for themselves; the others' stand for those.

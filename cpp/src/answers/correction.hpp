@@ -24,7 +24,7 @@ class Correction {
 
   const Matrix& residuals() const { return residuals_; }
   const Matrix& variances() const { return variances_; }  // Of the residuals, by the model, within a cluster.
-  const Matrix& slopes() const { return slopes_; }        // Of the cells' expected values in their latent ones.
+  const Matrix& slopes() const { return slopes_; }  // Of the cells' expected values in their latent ones.
 
   Groups groups_of(const MatrixView& members, Index among) const;
 

@@ -32,7 +32,9 @@ Vector Model::drivers(const Table& x, std::vector<Index> covariates) const {
   std::rotate(chosen.begin(), chosen.begin() + 1, chosen.end());
   const Matrix donors = x(chosen, Eigen::all);
 
-  const auto effects_of = [&](const Matrix& table) -> Vector { return potential_outcomes(table) * Pair(-1, 1); };
+  const auto effects_of = [&](const Matrix& table) -> Vector {
+    return potential_outcomes(table) * Pair(-1, 1);
+  };
   const Vector original = effects_of(rows);
   Vector variances(1 + *std::max_element(covariates.begin(), covariates.end()));
   const auto estimate = [&](Index covariate, Index count) {
@@ -44,10 +46,13 @@ Vector Model::drivers(const Table& x, std::vector<Index> covariates) const {
   };
   std::vector<Index> order = index_range(0, variances.size());
   if (variances.size() > kMostInFull) {
-    parallel_for(variances.size(), [&](Index covariate) { estimate(covariate, std::min(kProbeRows, rows.rows())); });
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return variances[a] > variances[b]; });
+    parallel_for(variances.size(),
+                 [&](Index covariate) { estimate(covariate, std::min(kProbeRows, rows.rows())); });
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return variances[a] > variances[b]; });
   }
-  parallel_for(std::min(kMostInFull, variances.size()), [&](Index rank) { estimate(order[rank], rows.rows()); });
+  parallel_for(std::min(kMostInFull, variances.size()),
+               [&](Index rank) { estimate(order[rank], rows.rows()); });
   return variances;
 }
 

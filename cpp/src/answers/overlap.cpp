@@ -12,7 +12,8 @@ Matrix score_table(const Reader& reader, const Table& x) {
   Matrix table(x.rows(), reader.arms() + 1);
   parallel_chunks(x.rows(), kMarginalRows, [&](Index start, Index size) {
     const Matrix z = preparation.units.standardised(x.middleRows(start, size));
-    table.middleRows(start, size) << preparation.score.log_odds(z)(Eigen::all, reader.model_arms()), preparation.units.remote(z);
+    table.middleRows(start, size) << preparation.score.log_odds(z)(Eigen::all, reader.model_arms()),
+        preparation.units.remote(z);
   });
   return table;
 }
@@ -21,7 +22,9 @@ Matrix score_table(const Reader& reader, const Table& x) {
 Matrix flag_table(const Reader& reader, const Table& x) {
   Matrix table = score_table(reader, x);
   for (Index arm = 0; arm < reader.arms(); ++arm)
-    table.col(arm) = (table.col(arm).array() < reader.state().preparation.score.floors[reader.model_arms()[arm]]).cast<double>();
+    table.col(arm) =
+        (table.col(arm).array() < reader.state().preparation.score.floors[reader.model_arms()[arm]])
+            .cast<double>();
   return table;
 }
 
@@ -32,8 +35,12 @@ Matrix Model::propensity(const Table& x) const {
   return chances.array().colwise() / chances.rowwise().sum().array();
 }
 
-Matrix Model::absent_arms(const Table& x) const { return flag_table({*state_, question_}, x).leftCols(arms()); }
+Matrix Model::absent_arms(const Table& x) const {
+  return flag_table({*state_, question_}, x).leftCols(arms());
+}
 
-Vector Model::outside_overlap(const Table& x) const { return flag_table({*state_, question_}, x).rowwise().maxCoeff(); }
+Vector Model::outside_overlap(const Table& x) const {
+  return flag_table({*state_, question_}, x).rowwise().maxCoeff();
+}
 
 }  // namespace causalgp

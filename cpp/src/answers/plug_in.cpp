@@ -9,7 +9,8 @@
 
 namespace causalgp {
 
-OutcomeTable outcome_table(const Reader& reader, const Matrix& z, const std::function<void(const Reader::Rows&, Index)>& visit) {
+OutcomeTable outcome_table(const Reader& reader, const Matrix& z,
+                           const std::function<void(const Reader::Rows&, Index)>& visit) {
   OutcomeTable table{Matrix(z.rows(), reader.arms()), {}};
   table.pulls.assign(reader.arms(), Matrix(z.rows(), reader.state().preparation.likelihood->periods()));
   parallel_chunks(z.rows(), kMarginalRows, [&](Index start, Index size) {
@@ -17,7 +18,8 @@ OutcomeTable outcome_table(const Reader& reader, const Matrix& z, const std::fun
     for (Index arm = 0; arm < reader.arms(); ++arm) {
       const Matrix& gradient = rows.reading(arm).gradient;
       table.outcomes.col(arm).segment(start, size) = rows.outcome(arm);
-      table.pulls[arm].middleRows(start, size) = rows.slope(arm).asDiagonal() * gradient.replicate(size / gradient.rows(), 1);
+      table.pulls[arm].middleRows(start, size) =
+          rows.slope(arm).asDiagonal() * gradient.replicate(size / gradient.rows(), 1);
     }
     if (visit) visit(rows, start);
   });
@@ -28,7 +30,8 @@ Matrix sum_weights(const OutcomeTable& table, const MatrixView& weights, Index a
   const Matrix& pull = table.pulls[arm];
   Matrix result(size, weights.cols() * pull.cols());
   for (Index p = 0; p < pull.cols(); ++p)
-    result.middleCols(p * weights.cols(), weights.cols()) = pull.col(p).segment(start, size).asDiagonal() * weights.middleRows(start, size);
+    result.middleCols(p * weights.cols(), weights.cols()) =
+        pull.col(p).segment(start, size).asDiagonal() * weights.middleRows(start, size);
   return result;
 }
 
@@ -41,7 +44,8 @@ Matrix by_cluster(Matrix rows, const std::vector<Index>& cluster) {
   return sums;
 }
 
-Matrix sampling_covariance(const OutcomeTable& table, const MatrixView& weights, const std::vector<Index>& cluster) {
+Matrix sampling_covariance(const OutcomeTable& table, const MatrixView& weights,
+                           const std::vector<Index>& cluster) {
   const Index k = weights.cols();
   Matrix influence(weights.rows(), k * table.outcomes.cols());
   for (Index j = 0; j < influence.cols(); ++j) {
@@ -65,8 +69,9 @@ Moments Model::outcome_sums(const Table& x, const MatrixView& weights) const {
     z.middleRows(start, size) = preparation.covariates(x.middleRows(start, size));
   });
   const OutcomeTable table = outcome_table(reader, z);
-  const Sums sums{reader.model_arms(), weights.cols(),
-                  [&](Index arm, Index start, Index size) { return sum_weights(table, weights, arm, start, size); }};
+  const Sums sums{reader.model_arms(), weights.cols(), [&](Index arm, Index start, Index size) {
+                    return sum_weights(table, weights, arm, start, size);
+                  }};
   return {inner_product(weights, table.outcomes).reshaped(), state_->fitted.belief->sums(z, sums).covariance,
           sampling_covariance(table, weights, {})};
 }
@@ -83,13 +88,18 @@ Moments Model::average_effect(const Table& x) const {
 Interval compare_means(const Moments& arms, Scale scale, double alpha) {
   if (arms.mean.size() != 2) throw InputError("compare_means takes the moments of one group in two arms");
   const Pair means = arms.mean;
-  if (scale != Scale::kDifference && (means.minCoeff() <= 0 || (scale == Scale::kOddsRatio && means.maxCoeff() >= 1)))
+  if (scale != Scale::kDifference &&
+      (means.minCoeff() <= 0 || (scale == Scale::kOddsRatio && means.maxCoeff() >= 1)))
     throw InputError("a ratio needs means above 0, and an odds ratio risks below 1");
-  const Link& link = scale == Scale::kDifference ? kIdentityLink : scale == Scale::kRatio ? kLogLink : kLogitLink;
+  const Link& link = scale == Scale::kDifference ? kIdentityLink
+                     : scale == Scale::kRatio    ? kLogLink
+                                                 : kLogitLink;
   const Pair linked = means.unaryExpr(link.latent);
   const Pair gradient = Pair(-1, 1).cwiseQuotient(linked.unaryExpr(link.slope));
   const double centre = linked[1] - linked[0];
-  const double half = critical_value(alpha) * std::sqrt(std::max(0.0, gradient.dot((arms.covariance + arms.sampling_covariance) * gradient)));
+  const double half =
+      critical_value(alpha) *
+      std::sqrt(std::max(0.0, gradient.dot((arms.covariance + arms.sampling_covariance) * gradient)));
   const auto back = scale == Scale::kDifference ? kIdentityLink.mean : kLogLink.mean;
   return {back(centre), back(centre - half), back(centre + half)};
 }

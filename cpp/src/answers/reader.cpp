@@ -8,7 +8,9 @@
 namespace causalgp {
 
 Reader::Reader(const Model::State& state, const Model::Question& question)
-    : state_(state), functional_(state.preparation.likelihood->functional(question)), arms_(state.preparation.arms) {
+    : state_(state),
+      functional_(state.preparation.likelihood->functional(question)),
+      arms_(state.preparation.arms) {
   if (!question.arms.empty()) arms_ = {arms_[question.arms[0]], arms_[question.arms[1]]};
 }
 
@@ -16,14 +18,17 @@ void Reader::require_two_arms() const {
   if (arms() != 2) throw InputError("an effect is between two arms; name them with `compare`");
 }
 
-void Reader::for_each_chunk(const Table& x, const Vector& clusters, const std::function<void(const Rows&, Index)>& visit) const {
+void Reader::for_each_chunk(const Table& x, const Vector& clusters,
+                            const std::function<void(const Rows&, Index)>& visit) const {
   state_.preparation.units.check(x);
   const auto known = static_cast<double>(state_.fitted.clusters.means.rows());
-  if (clusters.size() > 0 && (clusters.size() != x.rows() || !(clusters.array() >= -1 && clusters.array() < known).all()))
+  if (clusters.size() > 0 &&
+      (clusters.size() != x.rows() || !(clusters.array() >= -1 && clusters.array() < known).all()))
     throw InputError("clusters must name a fitted cluster, or −1, for each row");
   parallel_chunks(x.rows(), kMarginalRows, [&](Index start, Index size) {
     const Matrix z = state_.preparation.covariates(x.middleRows(start, size));
-    visit(Rows(*this, z, clusters.size() > 0 ? clusters.segment(start, size) : clusters.head(0), false), start);
+    visit(Rows(*this, z, clusters.size() > 0 ? clusters.segment(start, size) : clusters.head(0), false),
+          start);
   });
 }
 
@@ -66,7 +71,8 @@ Vector Reader::Rows::variance(const Vector& factors) const {
   for (Index arm = 0; arm < arms; ++arm) totals.row(arm) = total_loading(own[arm], result.size());
   const Matrix fresh = fitted.variances.of_cluster();
   for (Index i = 0; i < result.size(); ++i) {
-    const double* covariance = clusters_[i] < 0 ? fresh.data() : &fitted.clusters.covariances(0, static_cast<Index>(clusters_[i]));
+    const double* covariance =
+        clusters_[i] < 0 ? fresh.data() : &fitted.clusters.covariances(0, static_cast<Index>(clusters_[i]));
     result[i] += totals.col(i).dot(Matrix::Map(covariance, arms, arms).lazyProduct(totals.col(i)));
   }
   return result;

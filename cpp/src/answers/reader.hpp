@@ -42,7 +42,8 @@ class Reader {
   void require_two_arms() const;
 
   // Checks x and `clusters`, and calls visit(rows, start) on chunks, in parallel.
-  void for_each_chunk(const Table& x, const Vector& clusters, const std::function<void(const Rows&, Index)>& visit) const;
+  void for_each_chunk(const Table& x, const Vector& clusters,
+                      const std::function<void(const Rows&, Index)>& visit) const;
 
  private:
   const Model::State& state_;

@@ -31,11 +31,15 @@ Matrix normal_draws(Index rows, Index columns, Random& random) {
 
 // Factored as correlations, since the variances may differ by far more than the jitter.
 Matrix gaussian_deviations(const Matrix& covariance, Index count, Random& random) {
-  const Vector sd = (covariance.diagonal().array().max(0.0) + 1e-200).sqrt();
-  Matrix correlation = (sd.cwiseInverse().asDiagonal() * covariance * sd.cwiseInverse().asDiagonal()).cwiseMax(-1.0).cwiseMin(1.0);
+  constexpr double kLeastShare = 1e-12;  // Of the greatest variance; below it, entries may be mere rounding.
+  const Vector sd =
+      (covariance.diagonal().array().abs() + (kLeastShare * covariance.cwiseAbs().maxCoeff()) + 1e-200)
+          .sqrt();
+  Matrix correlation = sd.cwiseInverse().asDiagonal() * covariance * sd.cwiseInverse().asDiagonal();
   correlation.diagonal().setConstant(1 + 1e-9);
   Matrix draws(count, sd.size());
-  multiply_into(normal_draws(count, sd.size(), random), Op::kPlain, jittered_cholesky(std::move(correlation)), Op::kTransposed, draws);
+  multiply_into(normal_draws(count, sd.size(), random), Op::kPlain, jittered_cholesky(std::move(correlation)),
+                Op::kTransposed, draws);
   return draws * sd.asDiagonal();
 }
 

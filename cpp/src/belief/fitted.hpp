@@ -11,7 +11,9 @@ struct Variances {
   double level = 0;   // Of the effect that a cluster has in all the arms,
   double own = 0;     // and of the further one in each.
 
-  Matrix of_cluster() const { return (own * Matrix::Identity(dispersion.size(), dispersion.size())).array() + level; }
+  Matrix of_cluster() const {
+    return (own * Matrix::Identity(dispersion.size(), dispersion.size())).array() + level;
+  }
 };
 
 struct ClusterEffects {

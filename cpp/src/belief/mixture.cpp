@@ -12,7 +12,8 @@ namespace {
 
 class MixedMarginals final : public Belief::Marginals {
  public:
-  MixedMarginals(const std::vector<std::shared_ptr<const Belief>>& members, const Vector& weights, const MatrixView& x)
+  MixedMarginals(const std::vector<std::shared_ptr<const Belief>>& members, const Vector& weights,
+                 const MatrixView& x)
       : weights_(weights), rows_(x.rows()) {
     for (const auto& member : members) members_.push_back(member->marginals(x));
   }
@@ -36,8 +37,11 @@ class MixedMarginals final : public Belief::Marginals {
       for (std::size_t arm = 0; arm < loadings.size(); ++arm) {
         const Matrix& loading = loadings[arm];
         if (loading.size() == 0) continue;
-        means.col(j) += members_[j]->mean(static_cast<Index>(arm))
-                            .cwiseProduct(loading.replicate(rows_ / loading.rows(), 1)).rowwise().sum();
+        means.col(j) += members_[j]
+                            ->mean(static_cast<Index>(arm))
+                            .cwiseProduct(loading.replicate(rows_ / loading.rows(), 1))
+                            .rowwise()
+                            .sum();
       }
     }
     means.colwise() -= Vector(means * weights_);
@@ -72,7 +76,8 @@ class Mixture final : public Belief {
     const Matrix between = normal_draws(count, weights_.size(), random);
     Matrix result(count, x.rows() * static_cast<Index>(loadings.size()));
     for (std::size_t l = 0; l < loadings.size(); ++l)
-      result.middleCols(static_cast<Index>(l) * x.rows(), x.rows()) = between.lazyProduct(at.spread(loadings[l]).transpose());
+      result.middleCols(static_cast<Index>(l) * x.rows(), x.rows()) =
+          between.lazyProduct(at.spread(loadings[l]).transpose());
     for (Index j = 0; j < weights_.size(); ++j)
       result += std::sqrt(weights_[j]) * members_[j]->deviations(x, loadings, count, random);
     return result;
@@ -91,7 +96,8 @@ class Mixture final : public Belief {
 
 }  // namespace
 
-std::shared_ptr<const Belief> make_mixture(std::vector<std::shared_ptr<const Belief>> members, Vector weights) {
+std::shared_ptr<const Belief> make_mixture(std::vector<std::shared_ptr<const Belief>> members,
+                                           Vector weights) {
   if (members.size() == 1) return members[0];
   return std::make_shared<Mixture>(std::move(members), std::move(weights));
 }

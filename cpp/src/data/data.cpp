@@ -14,8 +14,14 @@ Vector Data::by_row(const VectorView& by_arm) const {
 }
 
 Data Data::take(const std::vector<Index>& chosen) const {
-  Data part{x(chosen, Eigen::all), y(chosen, Eigen::all), exposure(chosen, Eigen::all), offset(chosen),
-            weight(chosen),        noise(chosen),         {},                           {}};
+  Data part{x(chosen, Eigen::all),
+            y(chosen, Eigen::all),
+            exposure(chosen, Eigen::all),
+            offset(chosen),
+            weight(chosen),
+            noise(chosen),
+            {},
+            {}};
   if (!cluster.empty()) {
     for (const Index row : chosen) part.cluster.push_back(cluster[row]);
   }

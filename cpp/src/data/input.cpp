@@ -12,7 +12,8 @@ bool are_whole_below(const VectorView& values, double bound) {
 
 void check_role(const char* name, const Vector& role, Index rows, bool valid, const char* rule) {
   if (role.size() != 0 && role.size() != rows) {
-    throw InputError("x has " + std::to_string(rows) + " rows and " + name + " " + std::to_string(role.size()));
+    throw InputError("x has " + std::to_string(rows) + " rows and " + name + " " +
+                     std::to_string(role.size()));
   }
   if (!valid || !role.allFinite()) throw InputError(std::string(name) + " must be " + rule);
 }
@@ -46,7 +47,8 @@ void Input::check(Index arms) const {
   check_role("the event", roles.event, rows(), are_whole_below(roles.event, 2),
              "0 or 1: competing risks are not modelled");
   check_role("the exposure", roles.exposure, rows(), (roles.exposure.array() > 0).all(), "positive");
-  check_role("the weight", roles.weight, rows(), (roles.weight.array() >= 0).all(), "finite and not negative");
+  check_role("the weight", roles.weight, rows(), (roles.weight.array() >= 0).all(),
+             "finite and not negative");
   check_role("the cluster", roles.cluster, rows(), are_whole_below(roles.cluster, kMostClusters),
              "a whole number from 0, and below ten million");
 }

@@ -89,7 +89,8 @@ Vector Units::remote(const MatrixView& z) const {
   constexpr double kMargin = 0.5;  // In standard deviations.
   Vector flags = Vector::Zero(z.rows());
   for (Index c = 0; c < centre.size(); ++c)
-    flags = (z.col(c).array() < lowest[c] - kMargin || z.col(c).array() > highest[c] + kMargin).select(1, flags);
+    flags =
+        (z.col(c).array() < lowest[c] - kMargin || z.col(c).array() > highest[c] + kMargin).select(1, flags);
   return flags;
 }
 

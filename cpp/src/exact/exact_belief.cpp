@@ -11,7 +11,8 @@ namespace {
 
 class ExactMarginals final : public Belief::Marginals {
  public:
-  ExactMarginals(const ExactPosterior& posterior, Matrix x) : posterior_(posterior), x_(std::move(x)), mean_(posterior.mean(x_)) {}
+  ExactMarginals(const ExactPosterior& posterior, Matrix x)
+      : posterior_(posterior), x_(std::move(x)), mean_(posterior.mean(x_)) {}
 
   Matrix mean(Index arm) const override { return mean_.col(arm); }
 
@@ -26,8 +27,8 @@ class ExactMarginals final : public Belief::Marginals {
   Matrix mean_;
 };
 
-// A covariance costs the square of the rows, so beyond a limit it comes from a sample of them. Returns the rows
-// to use, and divides their weights by their chance of being kept.
+// A covariance costs the square of the rows, so beyond a limit it comes from a sample of them. Returns the
+// rows to use, and divides their weights by their chance of being kept.
 std::vector<Index> thin_rows(Matrix& control, Matrix& treated) {
   constexpr double kLimit = 10000;
   const Matrix size = control.cwiseAbs() + treated.cwiseAbs();
@@ -66,7 +67,8 @@ class ExactBelief final : public Belief {
     Matrix control = Matrix::Zero(x.rows(), sums.count * static_cast<Index>(sums.arms.size()));
     Matrix treated = control;
     for (Index a = 0; a < static_cast<Index>(sums.arms.size()); ++a)
-      (sums.arms[a] == 0 ? control : treated).middleCols(a * sums.count, sums.count) = sums.weights(a, 0, x.rows());
+      (sums.arms[a] == 0 ? control : treated).middleCols(a * sums.count, sums.count) =
+          sums.weights(a, 0, x.rows());
     const Vector mean = (control.transpose() * means.col(0)) + (treated.transpose() * means.col(1));
     const std::vector<Index> rows = thin_rows(control, treated);
     return {mean, posterior_->covariance(Matrix(z(rows, Eigen::all)), control, treated)};
@@ -91,7 +93,9 @@ class ExactBelief final : public Belief {
   }
 
  private:
-  Matrix seen(const MatrixView& x) const { return columns_.empty() ? Matrix(x) : Matrix(x(Eigen::all, columns_)); }
+  Matrix seen(const MatrixView& x) const {
+    return columns_.empty() ? Matrix(x) : Matrix(x(Eigen::all, columns_));
+  }
 
   std::shared_ptr<const ExactPosterior> posterior_;
   std::vector<Index> columns_;
@@ -99,7 +103,8 @@ class ExactBelief final : public Belief {
 
 }  // namespace
 
-std::shared_ptr<const Belief> make_exact_belief(std::shared_ptr<const ExactPosterior> posterior, std::vector<Index> columns) {
+std::shared_ptr<const Belief> make_exact_belief(std::shared_ptr<const ExactPosterior> posterior,
+                                                std::vector<Index> columns) {
   return std::make_shared<ExactBelief>(std::move(posterior), std::move(columns));
 }
 

@@ -19,7 +19,9 @@ struct ExactFit::Solved {
 
 ExactFit::ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihood, const Plan& plan,
                    const Draft& draft, const Options& options)
-    : likelihood_(std::move(likelihood)), start_(draft.findings.regression), dispersion_(draft.problem.dispersion) {
+    : likelihood_(std::move(likelihood)),
+      start_(draft.findings.regression),
+      dispersion_(draft.problem.dispersion) {
   constexpr Index kMostTuningRows = 4000;
   constexpr TuningEffort kEffort{1000, 100, 0.1};
   const bool learn_noise = likelihood_->is_gaussian();
@@ -42,12 +44,15 @@ ExactFit::ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihoo
     Vector optimism(count);
     for (Index j = 0; j < count; ++j) {
       predicted.col(j) = solved[j].posterior->data().y - solved[j].posterior->leave_one_out().col(0);
-      optimism[j] = members_[j].tuned.freedom + (members_[j].structure.has(Part::kTerms) ? draft.findings.optimism : 0);
+      optimism[j] =
+          members_[j].tuned.freedom + (members_[j].structure.has(Part::kTerms) ? draft.findings.optimism : 0);
     }
     const Vector centre = predicted.rowwise().mean();
-    const WorkingProblem problem = working_problem(*likelihood_, data, sites_at(*likelihood_, data, 0, centre), centre, 0);
+    const WorkingProblem problem =
+        working_problem(*likelihood_, data, sites_at(*likelihood_, data, 0, centre), centre, 0);
     const Matrix weighted = problem.weight.asDiagonal() * predicted;
-    const Vector weights = stacking_weights(inner_product(weighted, predicted), weighted.transpose() * problem.target, optimism);
+    const Vector weights =
+        stacking_weights(inner_product(weighted, predicted), weighted.transpose() * problem.target, optimism);
     for (Index j = 0; j < count; ++j) members_[j].weight = weights[j];
   }
   fitted_ = averaged(solved);
@@ -68,16 +73,19 @@ ExactFit::Solved ExactFit::solve(const Member& member, const Data& data) const {
   while (loop.is_running()) {
     const Sites sites = sites_at(*likelihood_, data, 0, loop.position());
     Vector log_density(data.arms());
-    for (Index arm = 0; arm < data.arms(); ++arm) log_density[arm] = data.of_arm(arm, sites.log_density).sum();
+    for (Index arm = 0; arm < data.arms(); ++arm)
+      log_density[arm] = data.of_arm(arm, sites.log_density).sum();
     loop.advance(log_density, [&]() -> SiteLoop::Proposal {
       WorkingProblem problem = working_problem(*likelihood_, data, sites, loop.position(), 0);
       problem.weight = sites.precision.cwiseQuotient(data.by_row(dispersion_));
       problem.dispersion = dispersion_;
       solved.posterior = std::make_shared<ExactPosterior>(member.prior, member.tuned.minimum.theta,
-          observations_of(data, problem, gaussian), member.tuned.scale, member.tuned.theta_precision);
+                                                          observations_of(data, problem, gaussian),
+                                                          member.tuned.scale, member.tuned.theta_precision);
       const Vector step = solved.posterior->fitted() - loop.position();
       const double length = problem.weight.dot(step.cwiseAbs2());
-      return {loop.position() + step, problem.weight.dot(step.cwiseProduct(problem.residual())) - (length / 2), length,
+      return {loop.position() + step,
+              problem.weight.dot(step.cwiseProduct(problem.residual())) - (length / 2), length,
               dispersion_.cwiseInverse(), gaussian ? SiteLoop::End::kNow : SiteLoop::End::kIfShort};
     });
   }
@@ -86,7 +94,7 @@ ExactFit::Solved ExactFit::solve(const Member& member, const Data& data) const {
 }
 
 Fitted ExactFit::averaged(const std::vector<Solved>& solved) const {
-  Fitted fitted{nullptr, {}, {Vector::Zero(2)}};
+  Fitted fitted{nullptr, {}, {0 * dispersion_}};
   FitSummary& summary = fitted.summary;
   std::vector<std::shared_ptr<const Belief>> beliefs;
   for (std::size_t j = 0; j < members_.size(); ++j) {
@@ -98,11 +106,13 @@ Fitted ExactFit::averaged(const std::vector<Solved>& solved) const {
     summary.converged = summary.converged && member.tuned.minimum.converged && solved[j].converged;
     summary.jitter = std::max(summary.jitter, solved[j].posterior->jitter());
     const Pair noise = member.prior.noise(member.tuned.minimum.theta);
-    for (Index arm = 0; arm < 2; ++arm) fitted.variances.dispersion[arm] += member.weight * member.tuned.scale * noise[arm];
+    for (Index arm = 0; arm < 2; ++arm)
+      fitted.variances.dispersion[arm] += member.weight * member.tuned.scale * noise[arm];
   }
   if (!likelihood_->is_gaussian()) fitted.variances.dispersion = dispersion_;
   if (members_.size() == 1) summary.history = members_[0].tuned.minimum.history;
-  fitted.belief = make_mixture(std::move(beliefs), Vector::Map(summary.weights.data(), static_cast<Index>(summary.weights.size())));
+  fitted.belief = make_mixture(
+      std::move(beliefs), Vector::Map(summary.weights.data(), static_cast<Index>(summary.weights.size())));
   return fitted;
 }
 

@@ -11,8 +11,8 @@ namespace causalgp {
 // For two arms of independent rows with one period.
 class ExactFit {
  public:
-  ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihood, const Plan& plan, const Draft& draft,
-           const Options& options);
+  ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihood, const Plan& plan,
+           const Draft& draft, const Options& options);
 
   const Fitted& fitted() const { return fitted_; }
 

@@ -19,14 +19,18 @@ std::vector<Observations> deal_blocks(const Observations& rows, Index block_rows
 
 }  // namespace
 
-Tuned tune(const Covariance& prior, const Observations& rows, const Options& options, const TuningEffort& effort) {
+Tuned tune(const Covariance& prior, const Observations& rows, const Options& options,
+           const TuningEffort& effort) {
   // It stands for the curvature that a log scale gains as soon as it leaves a flat region.
   constexpr double kRidge = 0.5;
   const bool on_risk = options.objective == Tuning::kRisk;
-  Objective objective(prior, deal_blocks(rows, effort.block_rows), on_risk ? Criterion{0, 1, 1} : Criterion{1, 0, 1});
+  Objective objective(prior, deal_blocks(rows, effort.block_rows),
+                      on_risk ? Criterion{0, 1, 1} : Criterion{1, 0, 1});
   const int budget = options.max_evaluations > 0 ? options.max_evaluations : effort.evaluations;
   Tuned tuned{options.optimizer ? options.optimizer(objective, prior.initial_theta())
-                                : minimize(objective, prior.initial_theta(), {budget, effort.tolerance}), 1, {}};
+                                : minimize(objective, prior.initial_theta(), {budget, effort.tolerance}),
+              1,
+              {}};
   const Evaluation at = objective(tuned.minimum.theta, true);
   if (on_risk && prior.initial_log_noise().size() > 0) tuned.scale = at.scale;
   Matrix information = at.information / (2 * tuned.scale);

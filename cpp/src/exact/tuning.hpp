@@ -18,6 +18,7 @@ struct Tuned {
   double freedom = 0;  // The number of hyperparameters that the data, and not the prior, determine.
 };
 
-Tuned tune(const Covariance& prior, const Observations& rows, const Options& options, const TuningEffort& effort);
+Tuned tune(const Covariance& prior, const Observations& rows, const Options& options,
+           const TuningEffort& effort);
 
 }  // namespace causalgp

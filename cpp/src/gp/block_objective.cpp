@@ -1,6 +1,7 @@
+#include "gp/block_objective.hpp"
+
 #include <cmath>
 
-#include "gp/block_objective.hpp"
 #include "gp/tiling.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"

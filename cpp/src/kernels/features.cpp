@@ -134,7 +134,8 @@ class TermsKernel final : public FeatureKernel {
     for (Index j = 0; j < features.cols(); ++j) {
       auto values = features.col(j);
       write_term(terms_[j], x, values);
-      if (bounded) values = values.cwiseMax(settings()(j, kSettings - 2)).cwiseMin(settings()(j, kSettings - 1));
+      if (bounded)
+        values = values.cwiseMax(settings()(j, kSettings - 2)).cwiseMin(settings()(j, kSettings - 1));
       values *= settings()(j, 0);
     }
     return features;

@@ -48,9 +48,11 @@ Matrix index_curves(const VectorView& z, double length) {
 // With h_k the kth term, dh_k/du = √k h_(k−1) − u h_k.
 Vector index_slope(const MatrixView& curves, double length, const VectorView& coefficients) {
   constexpr Index kTerms = kIndexCurves - 1;
-  const Vector raised = Vector::LinSpaced(kTerms - 1, 1, kTerms - 1).cwiseSqrt().cwiseProduct(coefficients.tail(kTerms - 1));
+  const Vector raised =
+      Vector::LinSpaced(kTerms - 1, 1, kTerms - 1).cwiseSqrt().cwiseProduct(coefficients.tail(kTerms - 1));
   const Vector bend = curves.rightCols(kTerms) * coefficients.tail(kTerms);
-  return (curves.middleCols(1, kTerms - 1) * raised - curves.col(0).cwiseProduct(bend) / length).array() / length +
+  return (curves.middleCols(1, kTerms - 1) * raised - curves.col(0).cwiseProduct(bend) / length).array() /
+             length +
          coefficients[0];
 }
 
@@ -60,7 +62,8 @@ std::shared_ptr<const Kernel> make_index_curves(const std::string& name, Matrix 
 
 Matrix index_curves_settings(const Vector& direction, double length, const Matrix& coefficients) {
   Matrix settings(1 + kIndexCurves + direction.size(), coefficients.cols());
-  for (Index arm = 0; arm < settings.cols(); ++arm) settings.col(arm) << length, coefficients.col(arm), direction;
+  for (Index arm = 0; arm < settings.cols(); ++arm)
+    settings.col(arm) << length, coefficients.col(arm), direction;
   return settings;
 }
 

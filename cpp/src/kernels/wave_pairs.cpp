@@ -10,7 +10,8 @@
 namespace causalgp {
 namespace {
 
-// Each pair has two rows of settings: a column's number, the amplitude, and its settings as an additive kernel.
+// Each pair has two rows of settings: a column's number, the amplitude, and its settings as an additive
+// kernel.
 class WavePairs final : public FeatureKernel {
  public:
   enum Setting { kColumn, kAmplitude, kAdditive };
@@ -42,7 +43,9 @@ class WavePairs final : public FeatureKernel {
   }
 
   Index columns_needed() const override { return 1 + *std::max_element(columns_.begin(), columns_.end()); }
-  Vector initial_theta() const override { return settings().col(kAmplitude)(Eigen::seq(0, Eigen::last, 2)).array().log(); }
+  Vector initial_theta() const override {
+    return settings().col(kAmplitude)(Eigen::seq(0, Eigen::last, 2)).array().log();
+  }
 
   Penalty penalty(const VectorView& theta) const override {
     const Vector relative = theta - initial_theta();
@@ -56,7 +59,8 @@ class WavePairs final : public FeatureKernel {
     Matrix features(x.rows(), static_cast<Index>(products_.size()));
     for (Index f = 0; f < features.cols(); ++f) {
       const Product& product = products_[f];
-      features.col(f) = std::exp(theta[groups_[f]]) * product.scale * waves.col(product.first).cwiseProduct(waves.col(product.second));
+      features.col(f) = std::exp(theta[groups_[f]]) * product.scale *
+                        waves.col(product.first).cwiseProduct(waves.col(product.second));
     }
     return features;
   }

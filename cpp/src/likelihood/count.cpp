@@ -47,7 +47,7 @@ class Count final : public LogMean {
       for (Index i = 0; i < data.rows(); ++i) {
         const double y = data.y(i, 0) * outcome_unit();
         total += data.weight[i] * (log_gamma(y + (1 / k)) - log_gamma(y + 1) + (y * std::log(k * means[i])) -
-                 ((y + (1 / k)) * std::log1p(k * means[i])));
+                                   ((y + (1 / k)) * std::log1p(k * means[i])));
       }
       if (total > best.second) best = {k, total};
     }

@@ -29,13 +29,15 @@ class Functional {
     return {latent, Matrix::Ones(1, 1), Matrix::Constant(with_influence ? latent.rows() : 0, 1, scale_)};
   }
 
-  // Whether an expected outcome is the average over the belief about its index, and not the value at its mode.
+  // Whether an expected outcome is the average over the belief about its index, and not the value at its
+  // mode.
   virtual bool averages_belief() const { return false; }
 
   bool is_linear() const { return &link_ == &kIdentityLink; }
 
   double value(double index, double variance = 0) const {
-    return scale_ * link_.mean(std::min(variance > 0 ? link_.blurred(index, variance) : index, highest_index_));
+    return scale_ *
+           link_.mean(std::min(variance > 0 ? link_.blurred(index, variance) : index, highest_index_));
   }
 
   double slope(double index, double variance = 0) const {

@@ -24,7 +24,8 @@ class Gaussian final : public Likelihood {
       means[arm] = responses.y.dot(own.cwiseProduct(responses.weight) / own.dot(responses.weight));
       within -= means[arm] * own;
     }
-    double unit = within.cwiseProduct(responses.weight.cwiseSqrt()).stableNorm() / std::sqrt(responses.weight.sum());
+    double unit =
+        within.cwiseProduct(responses.weight.cwiseSqrt()).stableNorm() / std::sqrt(responses.weight.sum());
     // If the arm all but decides the outcome, centring each arm would leave nothing to fit.
     if (const double gap = means.maxCoeff() - means.minCoeff(); unit < 1e-6 * gap) {
       unit = gap;
@@ -43,14 +44,16 @@ class Gaussian final : public Likelihood {
   bool is_dispersed() const override { return true; }
   bool is_gaussian() const override { return true; }
 
-  // Normal or, if that suits better, Laplace noise: a draft's misfit in a few rows should not decide the kind.
+  // Normal or, if that suits better, Laplace noise: a draft's misfit in a few rows should not decide the
+  // kind.
   double log_predictive(const Data& data, const Vector& means) const override {
     constexpr double kRootTwoPiE = 4.132731354122493;
     constexpr double kTwoE = 5.43656365691809;
     const Vector residual = outcome_unit() * data.y - means;
     const double rows = data.weight.sum();
-    const double width = std::min(kRootTwoPiE * data.weight.cwiseSqrt().cwiseProduct(residual).stableNorm() / std::sqrt(rows),
-                                  kTwoE * data.weight.dot(residual.cwiseAbs()) / rows);
+    const double width =
+        std::min(kRootTwoPiE * data.weight.cwiseSqrt().cwiseProduct(residual).stableNorm() / std::sqrt(rows),
+                 kTwoE * data.weight.dot(residual.cwiseAbs()) / rows);
     return -rows * std::log(width + (1e-6 * outcome_unit()));
   }
 

@@ -23,7 +23,10 @@ class SurvivalSum final : public Functional {
 
   // The points are in order.
   SurvivalSum(std::vector<Point> points, Vector lengths, double total)
-      : Functional(kLogitLink, total), points_(std::move(points)), lengths_(std::move(lengths)), total_(total) {}
+      : Functional(kLogitLink, total),
+        points_(std::move(points)),
+        lengths_(std::move(lengths)),
+        total_(total) {}
 
   Reading read(const MatrixView& latent, bool with_influence) const override {
     using Column = Eigen::ArrayXd;
@@ -94,7 +97,8 @@ class Hazard final : public Likelihood {
       }
       if (events == 0) throw InputError("each arm needs at least one event");
       std::sort(times.rbegin(), times.rend());
-      horizon = std::min(horizon, times[static_cast<std::size_t>(kFollowedShare * static_cast<double>(times.size()))]);
+      horizon = std::min(horizon,
+                         times[static_cast<std::size_t>(kFollowedShare * static_cast<double>(times.size()))]);
     }
     const Clock clock = Clock::learn(responses.y, responses.event, responses.weight);
 
@@ -147,7 +151,8 @@ class Hazard final : public Likelihood {
   std::unique_ptr<Functional> functional(const Model::Question& question) const override {
     const double horizon = question.horizon < 0 ? settings()[kDefaultHorizon] : question.horizon;
     if (question.measure == Measure::kSurvival)
-      return std::make_unique<SurvivalSum>(std::vector{point_at(clock_.at(horizon)[1], 1)}, period_lengths(), 1);
+      return std::make_unique<SurvivalSum>(std::vector{point_at(clock_.at(horizon)[1], 1)}, period_lengths(),
+                                           1);
     if (horizon == 0) throw InputError("a restricted mean needs a horizon above 0");
     return std::make_unique<SurvivalSum>(points_up_to(horizon), period_lengths(), horizon);
   }

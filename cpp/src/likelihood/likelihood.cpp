@@ -15,12 +15,12 @@ std::unique_ptr<Functional> Likelihood::functional(const Model::Question& questi
 
 Sites sites_at(const Likelihood& likelihood, const Data& data, Index start, const MatrixView& latent) {
   Sites sites{Matrix::Zero(latent.rows(), latent.cols()), Matrix::Zero(latent.rows(), latent.cols()),
- Vector::Zero(latent.rows())};
+              Vector::Zero(latent.rows())};
   for (Index period = 0; period < latent.cols(); ++period) {
     for (Index i = 0, row = start; i < latent.rows(); ++i, ++row) {
       if (data.exposure(row, period) == 0) continue;
-      const Site site =
-          likelihood.site(data.y(row, period), data.exposure(row, period), data.offset[row] + latent(i, period));
+      const Site site = likelihood.site(data.y(row, period), data.exposure(row, period),
+                                        data.offset[row] + latent(i, period));
       const double power = data.weight[row] / data.noise[row];
       sites.slope(i, period) = power * site.slope;
       sites.precision(i, period) = power * site.precision;

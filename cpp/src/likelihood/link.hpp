@@ -23,8 +23,9 @@ inline constexpr Link kIdentityLink{[](double f) { return f; }, [](double /*f*/)
                                     [](double f, double /*variance*/) { return f; }};
 
 // The blur comes from the normal distribution function that is closest to the logistic one.
-inline constexpr Link kLogitLink{expit, [](double f) { return expit(f) * expit(-f); }, logit,
-                                 [](double f, double variance) { return f / std::sqrt(1 + (0.346 * variance)); }};
+inline constexpr Link kLogitLink{
+    expit, [](double f) { return expit(f) * expit(-f); }, logit,
+    [](double f, double variance) { return f / std::sqrt(1 + (0.346 * variance)); }};
 
 inline constexpr Link kLogLink{[](double f) { return std::exp(f); }, [](double f) { return std::exp(f); },
                                [](double mean) { return std::log(mean); },

@@ -26,7 +26,8 @@ class LogMean : public Likelihood {
 
   // The units are the means, so the rate of all the rows is 1.
   static Vector learn_with(const Responses& responses, double spread) {
-    const Vector exposure = responses.exposure.size() > 0 ? responses.exposure : Vector::Ones(responses.y.size());
+    const Vector exposure =
+        responses.exposure.size() > 0 ? responses.exposure : Vector::Ones(responses.y.size());
     const Pair units(responses.mean_of(responses.y), responses.mean_of(exposure));
     if (units[0] == 0) throw InputError("the outcome is 0 in every row that has any weight");
     const double highest = responses.y.cwiseQuotient(exposure).maxCoeff() * units[1] / units[0];

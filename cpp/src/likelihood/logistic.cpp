@@ -19,7 +19,8 @@ class Logistic final : public Likelihood {
   }
 
   static Vector learn(const Responses& responses) {
-    return Vector::Constant(1, logit((responses.weight.dot(responses.y) + 0.5) / (responses.weight.sum() + 1)));
+    return Vector::Constant(1,
+                            logit((responses.weight.dot(responses.y) + 0.5) / (responses.weight.sum() + 1)));
   }
 
   Site site(double y, double /*exposure*/, double latent) const override {

@@ -15,7 +15,8 @@ class Nonnegative final : public LogMean {
 
   static LikelihoodKind::Suit suits(const Responses& responses) {
     const LikelihoodKind::Suit suit = suits_amounts(responses);
-    const bool counted = suit != LikelihoodKind::Suit::kRefused && likelihood_named("count").suits(responses) >= LikelihoodKind::Suit::kPossible;
+    const bool counted = suit != LikelihoodKind::Suit::kRefused &&
+                         likelihood_named("count").suits(responses) >= LikelihoodKind::Suit::kPossible;
     return counted ? LikelihoodKind::Suit::kUnlikely : suit;
   }
 
@@ -34,19 +35,22 @@ class Nonnegative final : public LogMean {
     const double share = (count + 0.5) / (rows + 1);
     const Vector y = positive.select(data.y.col(0).array() * outcome_unit(), 1);
     const Vector ratio = positive.select(share * y.array() / means.array(), 1);
-    const double gap = ((data.weight.array() * (ratio.array() - 1 - ratio.array().log())).sum() / (count + 0.5)) + 1e-9;
+    const double gap =
+        ((data.weight.array() * (ratio.array() - 1 - ratio.array().log())).sum() / (count + 0.5)) + 1e-9;
     // Minka's closed form for the likeliest shape.
     const double shape = (3 - gap + std::sqrt(((gap - 3) * (gap - 3)) + (24 * gap))) / (12 * gap);
     return (count * ((shape * (std::log(shape) - 1 - gap)) - log_gamma(shape) + std::log(share))) -
-           (data.weight.array() * y.array().log()).sum() + ((rows - count) * std::log((1 - share) / (kLumpWidth * outcome_unit())));
+           (data.weight.array() * y.array().log()).sum() +
+           ((rows - count) * std::log((1 - share) / (kLumpWidth * outcome_unit())));
   }
 };
 
 }  // namespace
 
 const LikelihoodKind& nonnegative_kind() {
-  static constexpr LikelihoodKind kKind{"nonnegative",      "nonnegative",      "values from 0, with no event",
-                                        Nonnegative::suits, Nonnegative::learn, make_as<Nonnegative>};
+  static constexpr LikelihoodKind kKind{
+      "nonnegative",      "nonnegative",      "values from 0, with no event",
+      Nonnegative::suits, Nonnegative::learn, make_as<Nonnegative>};
   return kKind;
 }
 

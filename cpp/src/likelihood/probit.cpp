@@ -41,9 +41,15 @@ class Probit final : public Likelihood {
 }  // namespace
 
 const LikelihoodKind& probit_kind() {
-  static constexpr LikelihoodKind kKind{
-      "probit", "binary", "only the values 0 and 1", [](const Responses& responses) { return std::min(likelihood_named("logistic").suits(responses), LikelihoodKind::Suit::kUnlikely); },
-      nullptr,  make_as<Probit>};
+  static constexpr LikelihoodKind kKind{"probit",
+                                        "binary",
+                                        "only the values 0 and 1",
+                                        [](const Responses& responses) {
+                                          return std::min(likelihood_named("logistic").suits(responses),
+                                                          LikelihoodKind::Suit::kUnlikely);
+                                        },
+                                        nullptr,
+                                        make_as<Probit>};
   return kKind;
 }
 

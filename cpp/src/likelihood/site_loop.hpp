@@ -22,7 +22,7 @@ class SiteLoop {
     Vector position;
     double gain;
     double length;
-    Vector inverse_noise;   // What each arm's log density was multiplied by.
+    Vector inverse_noise;  // What each arm's log density was multiplied by.
     End end;
   };
 

@@ -7,28 +7,29 @@
 #include "exact/covariances.hpp"
 #include "exact/exact_fit.hpp"
 #include "memory.hpp"
-#include "model/retention.hpp"
 #include "model/noise_profile.hpp"
 #include "model/recognition.hpp"
+#include "model/retention.hpp"
 #include "model/state.hpp"
 #include "prior/prior.hpp"
 #include "weights/weight_fit.hpp"
-#include <chrono>
-#include <cstdio>
 
 namespace causalgp {
 namespace {
-void tick(const char* name) { static auto last = std::clock(); static bool on = std::getenv("TICK"); auto now = std::clock(); if (on) std::fprintf(stderr, "%s %.0f; ", name, (now - last) / 1000.0); last = now; }
 
 constexpr Index kMostRowsForNoise = 8000;
+constexpr int kChains = 4;  // Each starts from a search of its own.
 
 bool goes_exact(const Input& input, const Options& options, const Plan& plan) {
   const bool can = options.arms == 2 && input.roles.event.size() == 0 && input.roles.cluster.size() == 0;
   if (options.inference == Inference::kAuto)
-    return can && options.total_rows == 0 && input.rows() <= kMaxAutoExactRows && !plan.whole().has(Part::kTerms);
+    return can && options.total_rows == 0 && input.rows() <= kMaxAutoExactRows &&
+           !plan.whole().has(Part::kTerms);
   if (options.inference == Inference::kApproximate) return false;
-  if (options.total_rows > 0) throw InputError("exact inference needs all the rows at once, so it takes no total_rows");
-  if (!can) throw InputError("exact inference takes two arms, with no events and no clusters; use inference 'auto'");
+  if (options.total_rows > 0)
+    throw InputError("exact inference needs all the rows at once, so it takes no total_rows");
+  if (!can)
+    throw InputError("exact inference takes two arms, with no events and no clusters; use inference 'auto'");
   require_memory(1.2 * static_cast<double>(plan.structures.size()), input.rows());
   return true;
 }
@@ -39,7 +40,8 @@ std::vector<Index> all_arm_rows(const Input& input, const Options& options, cons
   for (Index i = 0; i < input.rows(); ++i) ++counts[input.arm(i)];
   std::vector<Index> rows(options.arms);
   for (Index arm = 0; arm < options.arms; ++arm) {
-    const Index stated = options.arm_rows.empty() ? counts[arm] * options.total_rows / input.rows() : options.arm_rows[arm];
+    const Index stated =
+        options.arm_rows.empty() ? counts[arm] * options.total_rows / input.rows() : options.arm_rows[arm];
     rows[preparation.arms[arm]] = std::max(counts[arm], stated);
   }
   return rows;
@@ -58,7 +60,6 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
   if (!options.arm_rows.empty() && static_cast<Index>(options.arm_rows.size()) != options.arms)
     throw InputError("arm_rows needs an entry for each arm");
-  tick("\nbefore");
   Preparation preparation = Preparation::learn(input, options, in_place);
   const std::vector<Index> arm_rows = all_arm_rows(input, options, preparation);
   std::vector<Index> rows = preparation.canonical_order(input);
@@ -67,7 +68,8 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   const std::vector<const LikelihoodKind*> kinds = likelihood_kinds(options.outcome, all);
   if (!exact && input.rows() > kPilotRows) {
     Data places = Data::plain({}, all.y, {});
-    for (Index arm = 0; arm < options.arms; ++arm) places.ends.push_back((all.arm.array() <= static_cast<double>(arm)).count());
+    for (Index arm = 0; arm < options.arms; ++arm)
+      places.ends.push_back((all.arm.array() <= static_cast<double>(arm)).count());
     std::vector<Index> pilot = places.sample_rows(kPilotRows);
     for (Index& place : pilot) place = rows[place];
     rows = std::move(pilot);
@@ -77,10 +79,8 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   preparation.likelihood = recognise(kinds, all, responses, data);
   const Likelihood& likelihood = *preparation.likelihood;
   observe(likelihood, responses, data);
-  tick("prepare");
 
   FittedScore scored = fit_score(data, arm_rows);
-  tick("score");
   preparation.score = std::move(scored.score);
   const Index covariates = data.x.cols();
   const Structure whole = plan.whole();
@@ -94,14 +94,14 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   Findings findings{{levels_only(data)}};
   if (whole.has(Part::kTerms) || !exact || !likelihood.is_gaussian() || whole.has(Part::kNoise)) {
     SearchOptions search{covariates, likelihood.is_gaussian() ? 0 : prior::kLinkTermCost};
-    if (whole.has(Part::kTerms) && !exact) search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : prior::knob("rivals", 3);
+    if (whole.has(Part::kTerms) && !exact)
+      search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : kChains - 1;
     findings = search_terms(data, likelihood, search);
   }
   if (!whole.has(Part::kPropensity)) add_score();
-  tick("search");
   Draft draft = make_draft(data, likelihood, std::move(findings), covariates, arm_rows);
   if (whole.has(Part::kPropensity)) draft.pairs = scored.suspects.pairs;
-  if (whole.has(Part::kPairs)) find_pairs(data, likelihood, prior::knob("leniency", 0), draft);
+  if (whole.has(Part::kPairs)) find_pairs(data, likelihood, 0, draft);
   return {std::move(preparation), std::move(data), std::move(draft), std::move(scored.suspects.terms)};
 }
 
@@ -109,50 +109,52 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
 bool learn_noise(Start& start, const std::function<Vector(const Data&)>& latent) {
   if (!start.preparation.likelihood->is_gaussian()) return false;
   const Data sample = start.data.sample(kMostRowsForNoise);
-  start.preparation.noise_profile = fit_noise_profile(sample, sample.y.col(0) - sample.offset - latent(sample));
+  start.preparation.noise_profile =
+      fit_noise_profile(sample, sample.y.col(0) - sample.offset - latent(sample));
   start.data.noise = noise_of(start.preparation.noise_profile, start.data);
   return start.preparation.noise_profile.has_value();
 }
 
 WeightFit fit_weights(Start& start, const Options& options, const Plan& plan) {
-  const Index kChains = prior::knob("chains", 4);
-  const Index kPairs = prior::knob("pairs", 30);
-  const Index kRounds = prior::knob("keep", 6);
+  constexpr Index kProducts = 30;
+  constexpr Index kRounds = 6;  // With them, another seed moves effects by about 0.1 SD.
   const Preparation& preparation = start.preparation;
   const Likelihood& likelihood = *preparation.likelihood;
   const Draft& draft = start.draft;
-  const WeightRecipe recipe{kChains, kPairs, start.suspects, preparation.score.absences(draft.covariates)};
+  const WeightRecipe recipe{kChains, kProducts, start.suspects, preparation.score.absences(draft.covariates)};
   // Clusters start out mattering, so that features do not take their effects first.
   const double cluster_variance = preparation.clusters > 0 ? draft.noise * draft.noise / 4 : 0;
-  WeightFit fit(make_weight_prior(start.data, likelihood, plan, draft, recipe, options), preparation.likelihood,
-                {draft.problem.dispersion, cluster_variance, cluster_variance / 4}, preparation.clusters, kRounds, options.seed);
-  tick("prior");
+  WeightFit fit(make_weight_prior(start.data, likelihood, plan, draft, recipe, options),
+                preparation.likelihood, {draft.problem.dispersion, cluster_variance, cluster_variance / 4},
+                preparation.clusters, kRounds, options.seed);
   const bool whole = draft.rows == start.data.rows();
   fit.warm_up(start.data);
-  tick("warm");
-  const auto latent = [&](const Data& rows) -> Vector { return latent_at(fit.basis(), fit.position(), rows); };
+  const auto latent = [&](const Data& rows) -> Vector {
+    return latent_at(fit.basis(), fit.position(), rows);
+  };
   if (plan.whole().has(Part::kNoise) && learn_noise(start, latent)) {
     const Data sample = start.data.sample(kMostRowsForNoise);
-    const Vector squares = sample.weight.cwiseProduct((sample.y.col(0) - sample.offset - latent(sample)).cwiseAbs2());
+    const Vector squares =
+        sample.weight.cwiseProduct((sample.y.col(0) - sample.offset - latent(sample)).cwiseAbs2());
     Vector factors(sample.arms());
     for (Index arm = 0; arm < sample.arms(); ++arm)
-      factors[arm] = (sample.of_arm(arm, squares).cwiseQuotient(sample.of_arm(arm, sample.noise)).sum() + 1e-100) / (sample.of_arm(arm, squares).sum() + 1e-100);
+      factors[arm] =
+          (sample.of_arm(arm, squares).cwiseQuotient(sample.of_arm(arm, sample.noise)).sum() + 1e-100) /
+          (sample.of_arm(arm, squares).sum() + 1e-100);
     fit.restart(factors);
   }
-  tick("noise");
   if (whole) {
     fit.finish(start.data);
   } else {
     fit.restart();
   }
-  tick("finish");
-  if (std::getenv("TICK")) std::fprintf(stderr, "width %ld\n", fit.basis().width());
   return fit;
 }
 
 }  // namespace
 
-Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options, const Roles& roles) {
+Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& y, const Options& options,
+                 const Roles& roles) {
   const Execution execution;
   const Input input{x, treatment, y, roles};
   const Plan plan = Plan::parse(options.kernel);
@@ -162,8 +164,10 @@ Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& 
   state->rows = start.draft.rows;
   state->retention = fit_retention(start.data, *start.preparation.likelihood);
   if (state->exact) {
-    if (plan.whole().has(Part::kNoise)) learn_noise(start, [&](const Data& rows) { return start.draft.findings.regression.values(rows); });
-    state->exact_fit = std::make_shared<ExactFit>(start.data, start.preparation.likelihood, plan, start.draft, options);
+    if (plan.whole().has(Part::kNoise))
+      learn_noise(start, [&](const Data& rows) { return start.draft.findings.regression.values(rows); });
+    state->exact_fit =
+        std::make_shared<ExactFit>(start.data, start.preparation.likelihood, plan, start.draft, options);
     state->fitted = state->exact_fit->fitted();
   } else {
     state->weight_fit = std::make_shared<WeightFit>(fit_weights(start, options, plan));
@@ -171,23 +175,26 @@ Model Model::fit(const Table& x, const VectorView& treatment, const VectorView& 
   }
   state->preparation = std::move(start.preparation);
   Model model(std::move(state));
-  while (model.needs_pass() && options.total_rows == 0) model = model.updated(model.summarize(x, treatment, y, roles));
+  while (model.needs_pass() && options.total_rows == 0)
+    model = model.updated(model.summarize(x, treatment, y, roles));
   return model;
 }
 
-Objective make_objective(const Table& x, const VectorView& treatment, const VectorView& y, const std::string& kernel,
-                         Criterion criterion) {
+Objective make_objective(const Table& x, const VectorView& treatment, const VectorView& y,
+                         const std::string& kernel, Criterion criterion) {
   const Execution execution;
   const Roles none;
   const Input input{x, treatment, y, none};
   Options options;
   options.inference = Inference::kExact;
   const Plan plan = Plan::parse(kernel);
-  if (plan.structures.size() > 1) throw InputError("an objective takes one structure, such as 'lmc', not an average");
+  if (plan.structures.size() > 1)
+    throw InputError("an objective takes one structure, such as 'lmc', not an average");
   const Start start = start_fit(input, options, plan, goes_exact(input, options, plan), true);
   const bool learn_noise = start.preparation.likelihood->is_gaussian();
   Observations rows = observations_of(start.data, start.draft.problem, learn_noise);
-  Covariance prior = make_covariance(plan.structures[0], rows, start.draft.covariates, start.draft, learn_noise);
+  Covariance prior =
+      make_covariance(plan.structures[0], rows, start.draft.covariates, start.draft, learn_noise);
   return {std::move(prior), {std::move(rows)}, criterion};
 }
 

@@ -23,15 +23,19 @@ Model Model::at(double horizon, Measure measure) const {
 }
 
 Model Model::compare(Index treated, Index control) const {
-  if (treated == control || std::min(treated, control) < 0 || std::max(treated, control) >= state_->preparation.arm_count())
-    throw InputError("compare needs two different arms, from 0 to " + std::to_string(state_->preparation.arm_count() - 1));
+  if (treated == control || std::min(treated, control) < 0 ||
+      std::max(treated, control) >= state_->preparation.arm_count())
+    throw InputError("compare needs two different arms, from 0 to " +
+                     std::to_string(state_->preparation.arm_count() - 1));
   Model view = *this;
   view.question_.arms = {control, treated};
   return view;
 }
 
 Model Model::shareable() const {
-  if (is_exact()) throw InputError("an exact model is made of its rows; to share one without them, fit it with inference 'approximate'");
+  if (is_exact())
+    throw InputError(
+        "an exact model is made of its rows; to share one without them, fit it with inference 'approximate'");
   auto next = std::make_shared<State>(*state_);
   next->fitted.clusters.means.resize(0, 0);
   next->fitted.clusters.covariances.resize(0, 0);

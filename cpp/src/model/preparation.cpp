@@ -31,7 +31,8 @@ Vector response_keys(const Input& input) {
 }  // namespace
 
 Preparation Preparation::learn(const Input& input, const Options& options, bool in_place) {
-  if (options.arms < 2 || options.arms > kMaxArms) throw InputError("there must be from 2 to " + std::to_string(kMaxArms) + " arms");
+  if (options.arms < 2 || options.arms > kMaxArms)
+    throw InputError("there must be from 2 to " + std::to_string(kMaxArms) + " arms");
   input.check(options.arms);
   const Vector& weight = input.roles.weight;
   Matrix sums = Matrix::Zero(options.arms, 2);
@@ -43,9 +44,13 @@ Preparation Preparation::learn(const Input& input, const Options& options, bool 
 
   Preparation p;
   p.arms = index_range(0, options.arms);
-  if (!options.arm_rows.empty() && options.arms == 2) sums.col(0) << static_cast<double>(options.arm_rows[0]), static_cast<double>(options.arm_rows[1]);
-  if (options.arms == 2 && (sums(0, 0) == sums(1, 0) ? sums(1, 1) < sums(0, 1) : sums(1, 0) > sums(0, 0))) p.arms = {1, 0};
-  if (weight.size() > 0) p.weight_unit = weight.maxCoeff() * (weight / weight.maxCoeff()).squaredNorm() / (weight / weight.maxCoeff()).sum();
+  if (!options.arm_rows.empty() && options.arms == 2)
+    sums.col(0) << static_cast<double>(options.arm_rows[0]), static_cast<double>(options.arm_rows[1]);
+  if (options.arms == 2 && (sums(0, 0) == sums(1, 0) ? sums(1, 1) < sums(0, 1) : sums(1, 0) > sums(0, 0)))
+    p.arms = {1, 0};
+  if (weight.size() > 0)
+    p.weight_unit =
+        weight.maxCoeff() * (weight / weight.maxCoeff()).squaredNorm() / (weight / weight.maxCoeff()).sum();
   if (const Vector& cluster = input.roles.cluster; cluster.size() > 0) {
     p.clusters = std::max(options.total_clusters, static_cast<Index>(cluster.maxCoeff()) + 1);
     for (Index arm = 0; arm < options.arms; ++arm) {
@@ -68,10 +73,12 @@ void Preparation::check(const Input& input) const {
   input.check(arm_count());
   if (input.rows() == 0) return;
   const Vector& cluster = input.roles.cluster;
-  if ((clusters > 0) != (cluster.size() > 0) || (clusters > 0 && cluster.maxCoeff() >= static_cast<double>(clusters)))
+  if ((clusters > 0) != (cluster.size() > 0) ||
+      (clusters > 0 && cluster.maxCoeff() >= static_cast<double>(clusters)))
     throw InputError("the rows must name clusters just if the fitted ones did, and among the same");
   const LikelihoodKind& kind = likelihood->kind();
-  if (kind.suits({input.y, input.roles.event, input.roles.exposure, {}, {}, arm_count()}) == LikelihoodKind::Suit::kRefused)
+  if (kind.suits({input.y, input.roles.event, input.roles.exposure, {}, {}, arm_count()}) ==
+      LikelihoodKind::Suit::kRefused)
     throw InputError(std::string("the fitted outcome was '") + kind.outcome + "', which needs " + kind.needs);
 }
 
@@ -96,8 +103,10 @@ std::vector<Index> Preparation::canonical_order(const Input& input) const {
   parallel_chunks(input.rows(), kMarginalRows, [&](Index start, Index size) {
     keys.segment(start, size) += row_keys(units.standardised(input.x.middleRows(start, size)));
   });
-  for (Index i = 0; i < input.rows(); ++i) keys[i] += std::sqrt(3.0) * static_cast<double>(arms[input.arm(i)]);
-  if (const Vector& weight = input.roles.weight; weight.size() > 0) keys += std::sqrt(5.0) / weight_unit * weight;
+  for (Index i = 0; i < input.rows(); ++i)
+    keys[i] += std::sqrt(3.0) * static_cast<double>(arms[input.arm(i)]);
+  if (const Vector& weight = input.roles.weight; weight.size() > 0)
+    keys += std::sqrt(5.0) / weight_unit * weight;
   if (clusters > 0) keys += 1e-6 * positions_in_range(input.roles.cluster);
   std::vector<Index> order = shuffled_by_key(keys);
   sort_by_arm(input, order);
@@ -106,8 +115,12 @@ std::vector<Index> Preparation::canonical_order(const Input& input) const {
 
 Responses Preparation::responses(const Input& input, const std::vector<Index>& rows) const {
   const auto chosen = [&](const Vector& role) { return role.size() > 0 ? Vector(role(rows)) : Vector(); };
-  Responses result{input.y(rows), chosen(input.roles.event), chosen(input.roles.exposure),
-                   role_values(input.roles.weight, rows, weight_unit) / weight_unit, input.treatment(rows), arm_count()};
+  Responses result{input.y(rows),
+                   chosen(input.roles.event),
+                   chosen(input.roles.exposure),
+                   role_values(input.roles.weight, rows, weight_unit) / weight_unit,
+                   input.treatment(rows),
+                   arm_count()};
   for (double& arm : result.arm) arm = static_cast<double>(arms[static_cast<Index>(arm)]);
   return result;
 }
@@ -117,8 +130,10 @@ Data Preparation::data(const Input& input, const std::vector<Index>& rows, Matri
   const Responses own = responses(input, rows);
   Data result = Data::plain(Matrix(count, units.columns() + score.columns()), own.y, {});
   result.weight = own.weight;
-  for (Index arm = 0; arm < arm_count(); ++arm) result.ends.push_back((own.arm.array() <= static_cast<double>(arm)).count());
-  for (Index i = 0; i < count && clusters > 0; ++i) result.cluster.push_back(static_cast<Index>(input.roles.cluster[rows[i]]));
+  for (Index arm = 0; arm < arm_count(); ++arm)
+    result.ends.push_back((own.arm.array() <= static_cast<double>(arm)).count());
+  for (Index i = 0; i < count && clusters > 0; ++i)
+    result.cluster.push_back(static_cast<Index>(input.roles.cluster[rows[i]]));
   if (log_odds != nullptr) log_odds->resize(count, arm_count());
   parallel_chunks(count, kMarginalRows, [&](Index start, Index size) {
     Matrix raw(size, input.x.cols());
@@ -134,7 +149,8 @@ Data Preparation::data(const Input& input, const std::vector<Index>& rows, Matri
 
 void observe(const Likelihood& likelihood, const Responses& responses, Data& data) {
   likelihood.fill_cells(responses, data);
-  for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, data.offset).setConstant(likelihood.offset(arm));
+  for (Index arm = 0; arm < data.arms(); ++arm)
+    data.of_arm(arm, data.offset).setConstant(likelihood.offset(arm));
 }
 
 std::vector<Index> shuffled_by_key(const Vector& keys) {

@@ -36,7 +36,8 @@ struct Preparation {
   // All the rows, sorted by arm, and within it shuffled by their contents alone.
   std::vector<Index> canonical_order(const Input& input) const;
 
-  // For rows that are sorted by arm. Without a likelihood there are no cells, and without a score no columns of it.
+  // For rows that are sorted by arm. Without a likelihood there are no cells, and without a score no columns
+  // of it.
   Responses responses(const Input& input, const std::vector<Index>& rows) const;
   Data data(const Input& input, const std::vector<Index>& rows, Matrix* log_odds = nullptr) const;
 };

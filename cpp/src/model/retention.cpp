@@ -30,7 +30,8 @@ std::optional<Regression> fit_censoring(Data data, const Likelihood& likelihood)
   if (data.y.isZero(0)) return std::nullopt;
   const double level = std::log(data.y.sum() / data.exposure.sum());
   data.offset.setConstant(level);
-  Regression found = search_terms(data, likelihood, {data.x.cols(), prior::kScoreTermCost, 2, 0, kQuickRounds}).regression;
+  Regression found =
+      search_terms(data, likelihood, {data.x.cols(), prior::kScoreTermCost, 2, 0, kQuickRounds}).regression;
   found.baseline.array() += level;
   return found;
 }
@@ -49,7 +50,8 @@ std::optional<Regression> fit_retention(const Data& data, const Likelihood& like
   return fit_exposure(data.sample(kMostRows));
 }
 
-Matrix retention_of(const std::optional<Regression>& retention, const Likelihood& likelihood, const Data& data) {
+Matrix retention_of(const std::optional<Regression>& retention, const Likelihood& likelihood,
+                    const Data& data) {
   constexpr double kFarthest = 30;
   if (!retention) return Matrix::Ones(data.rows(), data.periods());
   Matrix spent = retention->with_baseline(data, retention->values(data)).array().min(kFarthest).exp();

@@ -9,11 +9,12 @@
 
 namespace causalgp {
 
-// A regression of the log hazard of being censored, or of the log mean exposure; or nothing if rows are all seen
-// in full.
+// A regression of the log hazard of being censored, or of the log mean exposure; or nothing if rows are all
+// seen in full.
 std::optional<Regression> fit_retention(const Data& data, const Likelihood& likelihood);
 
 // rows x periods. For a censored outcome, it is the chance of being followed to the middle of each.
-Matrix retention_of(const std::optional<Regression>& retention, const Likelihood& likelihood, const Data& data);
+Matrix retention_of(const std::optional<Regression>& retention, const Likelihood& likelihood,
+                    const Data& data);
 
 }  // namespace causalgp

@@ -15,8 +15,8 @@
 namespace causalgp {
 namespace {
 
-// An arm is absent where its odds are this many times less than in the cohort. A small cohort cannot show that,
-// so it is also absent where it is merely scarce but has no row with so low a score.
+// An arm is absent where its odds are this many times less than in the cohort. A small cohort cannot show
+// that, so it is also absent where it is merely scarce but has no row with so low a score.
 constexpr double kAbsentOddsRatio = 50;
 constexpr double kScarceOddsRatio = 12;
 
@@ -25,7 +25,8 @@ Data contrast_of(const Data& data, Index arm) {
   std::vector<std::pair<double, Index>> places;
   for (const Index own : {Index{0}, arm}) {
     for (Index i = 0; i < data.count(own); ++i)
-      places.emplace_back((static_cast<double>(i) + 0.5) / static_cast<double>(data.count(own)), data.start(own) + i);
+      places.emplace_back((static_cast<double>(i) + 0.5) / static_cast<double>(data.count(own)),
+                          data.start(own) + i);
   }
   std::sort(places.begin(), places.end());
   std::vector<Index> rows;
@@ -40,31 +41,38 @@ Data contrast_of(const Data& data, Index arm) {
 
   // Rows that were assigned together count as one, or the score would learn their clusters by heart.
   Matrix sums = Matrix::Zero(1 + *std::max_element(data.cluster.begin(), data.cluster.end()), 2);
-  for (Index i = 0; i < y.size(); ++i) sums.row(data.cluster[rows[i]]) += Eigen::RowVector2d(1, y[i] - y.mean());
+  for (Index i = 0; i < y.size(); ++i)
+    sums.row(data.cluster[rows[i]]) += Eigen::RowVector2d(1, y[i] - y.mean());
   const double variance = y.mean() * (1 - y.mean());
   const double pairs = sums.col(0).squaredNorm() - static_cast<double>(y.size());
-  const double alike = std::clamp((sums.col(1).squaredNorm() / variance - static_cast<double>(y.size())) / (pairs + 1e-9), 0.0, 1.0);
+  const double alike = std::clamp(
+      (sums.col(1).squaredNorm() / variance - static_cast<double>(y.size())) / (pairs + 1e-9), 0.0, 1.0);
   for (Index i = 0; i < y.size(); ++i) pair.weight[i] /= 1 + ((sums(data.cluster[rows[i]], 0) - 1) * alike);
   return pair;
 }
 
 Score::Surface fit_surface(Data pair, Suspects& suspects) {
-  const WeightRecipe kRecipe{2, static_cast<Index>(prior::knob("score_pairs", 100))};
-  const Index kRounds = prior::knob("score_rounds", 4);
+  constexpr Index kChains = 2;
+  constexpr Index kProducts = 100;
+  constexpr Index kRounds = 4;
   const LikelihoodKind& kind = likelihood_named("logistic");
   const auto likelihood = kind.make(kind.learn({pair.y, {}, {}, pair.weight, Vector::Zero(pair.rows()), 1}));
   pair.offset.setConstant(likelihood->offset(0));
   const Index covariates = pair.x.cols();
-  Draft draft = make_draft(pair, *likelihood, search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, kQuickRounds}),
-                                 covariates, {pair.rows()});
-  find_pairs(pair, *likelihood, prior::knob("score_leniency", 0.3), draft);
+  Draft draft = make_draft(
+      pair, *likelihood,
+      search_terms(pair, *likelihood, {covariates, prior::kScoreTermCost, kMaxFactors, 0, kQuickRounds}),
+      covariates, {pair.rows()});
+  find_pairs(pair, *likelihood, prior::kScoreLeniency, draft);
   suspects.pairs = draft.pairs;
   const Plan plan{{{{Part::kTerms, Part::kAdditive, Part::kPairs}}}};
-  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, kRecipe, {}), likelihood, {Vector::Ones(1)}, 0, kRounds, 0);
+  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, {kChains, kProducts}, {}), likelihood,
+                {Vector::Ones(1)}, 0, kRounds, 0);
   fit.finish(pair);
 
   const std::vector<Regressor>& found = draft.findings.regression.regressors;
-  std::copy_if(found.begin(), found.end(), std::back_inserter(suspects.terms), [](const Regressor& r) { return r.term.size() > 1; });
+  std::copy_if(found.begin(), found.end(), std::back_inserter(suspects.terms),
+               [](const Regressor& r) { return r.term.size() > 1; });
   Score::Surface surface{fit.shared_basis(), fit.position().weights};
   surface.weights[0] += likelihood->offset(0);
   return surface;
@@ -80,12 +88,16 @@ Matrix Score::log_odds(const MatrixView& covariates) const {
   const Matrix odds = against_first.array().max(-kFarthest).min(kFarthest).exp();
   Matrix result(odds.rows(), arms());
   for (Index arm = 0; arm < arms(); ++arm)
-    result.col(arm) = (odds.col(arm).array() / (odds * (1 - Vector::Unit(arms(), arm).array()).matrix()).array()).log();
+    result.col(arm) =
+        (odds.col(arm).array() / (odds * (1 - Vector::Unit(arms(), arm).array()).matrix()).array()).log();
   return result;
 }
 
 Matrix Score::columns_of(const Matrix& log_odds) const {
-  return height * ((log_odds.rightCols(columns()).rowwise() - centres.transpose()) * widths.cwiseInverse().asDiagonal()).array().tanh();
+  return height * ((log_odds.rightCols(columns()).rowwise() - centres.transpose()) *
+                   widths.cwiseInverse().asDiagonal())
+                      .array()
+                      .tanh();
 }
 
 std::vector<Term> Score::absences(Index first) const {
@@ -95,17 +107,19 @@ std::vector<Term> Score::absences(Index first) const {
     const Index column = std::max<Index>(arm - (arms() - columns()), 0);
     const double sign = arm < arms() - columns() ? -1 : 1;
     const auto at = [&](double ratio) {
-      return height * std::tanh(((sign * (logit(shares[arm]) - std::log(ratio))) - centres[column]) / widths[column]);
+      return height *
+             std::tanh(((sign * (logit(shares[arm]) - std::log(ratio))) - centres[column]) / widths[column]);
     };
     const double near = at(kAbsentOddsRatio / kRampOddsRatio);
     const double far = at(kAbsentOddsRatio * kRampOddsRatio);
-    terms.push_back({{first + column, sign > 0 ? Factor::Shape::kBelow : Factor::Shape::kAbove, (near + far) / 2, std::abs(far - near)}});
+    terms.push_back({{first + column, sign > 0 ? Factor::Shape::kBelow : Factor::Shape::kAbove,
+                      (near + far) / 2, std::abs(far - near)}});
   }
   return terms;
 }
 
 FittedScore fit_score(const Data& data, const std::vector<Index>& arm_rows) {
-  const Index kMostRows = prior::knob("score_rows", 16000);  // Its error matters only multiplied by the outcome's.
+  constexpr Index kMostRows = 16000;  // Its error matters only multiplied by the outcome's.
   constexpr double kHeight = 4;       // In SDs of the log odds.
   constexpr double kLeastSd = 0.5;    // A score that barely varies is not blown up.
   const Index arms = data.arms();
@@ -137,11 +151,14 @@ FittedScore fit_score(const Data& data, const std::vector<Index>& arm_rows) {
   const auto used = log_odds.rightCols(arms == 2 ? 1 : arms);
   score.height = kHeight;
   score.centres = used.colwise().mean();
-  score.widths = kHeight * (used.rowwise() - score.centres.transpose()).array().square().colwise().mean().sqrt().max(kLeastSd);
+  score.widths =
+      kHeight *
+      (used.rowwise() - score.centres.transpose()).array().square().colwise().mean().sqrt().max(kLeastSd);
   score.floors.resize(arms);
   for (Index arm = 0; arm < arms; ++arm) {
     const double typical = logit(score.shares[arm]);
-    const double least = std::min(data.of_arm(arm, log_odds).col(arm).minCoeff() - 1e-6, typical - std::log(kScarceOddsRatio));
+    const double least =
+        std::min(data.of_arm(arm, log_odds).col(arm).minCoeff() - 1e-6, typical - std::log(kScarceOddsRatio));
     score.floors[arm] = std::max(typical - std::log(kAbsentOddsRatio), least);
   }
   fitted.columns = score.columns_of(log_odds);

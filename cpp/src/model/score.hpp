@@ -42,7 +42,7 @@ struct Suspects {
 
 struct FittedScore {
   Score score;
-  Matrix columns;                   // At the fitted rows.
+  Matrix columns;  // At the fitted rows.
   Suspects suspects;
 };
 

@@ -41,7 +41,9 @@ StartedFamily graded_family(double tail, double shift_sd) {
   constexpr Index kAbove = 11;
   constexpr double kStep = 2.0 / 3;
   const Vector steps = kStep * Vector::LinSpaced(kBelow + kAbove + 1, -kBelow, kAbove);
-  const Vector shifts = shift_sd > 0 ? Vector(shift_sd * Vector::LinSpaced(9, -2, 3.333)) : Vector::Zero(1);
+  // In SDs, from −2 through 0 to 10/3.
+  const Vector shifts =
+      shift_sd > 0 ? Vector(shift_sd * kStep * Vector::LinSpaced(9, -3, 5)) : Vector::Zero(1);
   ScaleFamily family{steps.array().exp(), Matrix(steps.size(), shifts.size()),
                      -(shifts.array() / (shift_sd + 1e-9)).square() / 2};
   for (Index level = 0; level < shifts.size(); ++level) {
@@ -59,9 +61,9 @@ StartedFamily costed_family() { return switch_family(Vector::Zero(1), Vector::Ze
 // From well under one switch on, to half of them; the prior leans to few.
 StartedFamily counted_family(double candidates, double listed) {
   constexpr Index kChances = 9;
-  const double kFewest = prior::knob("fewest", 0.05);
-  const Vector log_odds = Vector::LinSpaced(kChances, std::log(kFewest / std::max(candidates, 1.0)), 0);
-  StartedFamily started = switch_family(log_odds, -prior::knob("lean", 0.3) * log_odds);
+  const Vector log_odds =
+      Vector::LinSpaced(kChances, std::log(prior::kFewestSwitches / std::max(candidates, 1.0)), 0);
+  StartedFamily started = switch_family(log_odds, -prior::kLeanToFew * log_odds);
   started.family.unlisted = std::max(candidates - listed, 0.0);
   return started;
 }

@@ -20,7 +20,8 @@ StartedFamily graded_family(double tail, double shift_sd);
 // Switches whose odds come from their own costs.
 StartedFamily costed_family();
 
-// Switches that share a chance of being on, which is learned. There are `candidates`, of which `listed` can be.
+// Switches that share a chance of being on, which is learned. There are `candidates`, of which `listed` can
+// be.
 StartedFamily counted_family(double candidates, double listed);
 
 }  // namespace causalgp

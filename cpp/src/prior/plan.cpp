@@ -10,8 +10,8 @@ namespace causalgp {
 namespace {
 
 // In the order of Part.
-constexpr std::array kPartNames{"rbf",      "matern32", "matern52", "lmc",        "separate", "index",
-                                "additive", "effect",   "pairs", "terms",    "propensity", "noise"};
+constexpr std::array kPartNames{"rbf",      "matern32", "matern52", "lmc",   "separate",   "index",
+                                "additive", "effect",   "pairs",    "terms", "propensity", "noise"};
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;

@@ -6,15 +6,16 @@
 
 namespace causalgp {
 
-// A ridge regression on each arm's level and a few waves of these columns, whose sum has the prior SD `signal`.
+// A ridge regression on each arm's level and a few waves of these columns, whose sum has the prior SD
+// `signal`.
 class AdditiveDraft {
  public:
   AdditiveDraft(const Data& data, const WorkingProblem& problem, std::vector<Index> columns, double signal);
 
   const Vector& fitted() const { return fitted_; }
 
-  // The pairs whose waves' products explain more of the residuals than the luckiest pair would by chance, less
-  // `leniency` standard deviations; the best first.
+  // The pairs whose waves' products explain more of the residuals than the luckiest pair would by chance,
+  // less `leniency` standard deviations; the best first.
   std::vector<ColumnPair> interacting_pairs(double leniency) const;
 
  private:

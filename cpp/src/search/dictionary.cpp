@@ -25,27 +25,31 @@ std::vector<Factor> refinements(const Factor& factor, bool sharpen) {
   constexpr double kShiftWidth = 0.04;
   constexpr double kSharpWidth = 0.02;
   constexpr double kPiece = 0.3;
-  if (factor.shape == Factor::Shape::kRise) return {{factor.column, Factor::Shape::kAbove, factor.knot, kShiftWidth}};
-  if (factor.shape == Factor::Shape::kFall) return {{factor.column, Factor::Shape::kBelow, factor.knot, kShiftWidth}};
+  if (factor.shape == Factor::Shape::kRise)
+    return {{factor.column, Factor::Shape::kAbove, factor.knot, kShiftWidth}};
+  if (factor.shape == Factor::Shape::kFall)
+    return {{factor.column, Factor::Shape::kBelow, factor.knot, kShiftWidth}};
   std::vector<Factor> pieces;
   for (int place = -2; place <= 2 && sharpen && factor.width > 0 && factor.width <= kSharpWidth; ++place)
-    pieces.push_back({factor.column, factor.shape, factor.knot + (place * kPiece * factor.width), kPiece * factor.width});
+    pieces.push_back(
+        {factor.column, factor.shape, factor.knot + (place * kPiece * factor.width), kPiece * factor.width});
   return pieces;
 }
 
 }  // namespace
 
-bool is_plain_pair(const Regressor& regressor) {
+bool is_plain_product(const Regressor& regressor) {
   const auto is_line = [](const Factor& factor) { return factor.shape == Factor::Shape::kLine; };
   return regressor.direction == kShared && regressor.term.size() == 2 &&
          std::all_of(regressor.term.begin(), regressor.term.end(), is_line);
 }
 
-std::vector<Regressor> likeliest_pairs(const Data& data, const WorkingProblem& problem,
-                                       const std::vector<Index>& columns, Index count) {
+std::vector<Regressor> likeliest_products(const Data& data, const WorkingProblem& problem,
+                                          const std::vector<Index>& columns, Index count) {
   const Matrix x = data.x(Eigen::all, columns);
   const Matrix squares = problem.weight.cwiseSqrt().asDiagonal() * x.cwiseAbs2();
-  const Matrix score = inner_product(x, Matrix(problem.weight.cwiseProduct(problem.residual()).asDiagonal() * x));
+  const Matrix score =
+      inner_product(x, Matrix(problem.weight.cwiseProduct(problem.residual()).asDiagonal() * x));
   const Matrix mean = inner_product(x, Matrix(problem.weight.asDiagonal() * x));
   const Matrix total = inner_product(squares, squares);
   Matrix gain = score.array().square() / (total.array() - mean.array().square() / problem.weight.sum() + 1);
@@ -58,7 +62,8 @@ std::vector<Regressor> likeliest_pairs(const Data& data, const WorkingProblem& p
   return pairs;
 }
 
-std::vector<Regressor> dictionary_of(const Findings& findings, const std::vector<Regressor>& extra, bool sharpen) {
+std::vector<Regressor> dictionary_of(const Findings& findings, const std::vector<Regressor>& extra,
+                                     bool sharpen) {
   std::vector<Regressor> dictionary;
   std::set<std::pair<Term, Index>> seen;
   const auto add = [&](const std::vector<Regressor>& regressors) {
@@ -74,7 +79,8 @@ std::vector<Regressor> dictionary_of(const Findings& findings, const std::vector
   for (const Regressor& regressor : findings.regression.regressors) {
     for (std::size_t i = 0; i < regressor.term.size(); ++i) {
       for (const Factor& factor : refinements(regressor.term[i], sharpen)) {
-        Regressor refined{regressor.term, regressor.direction, 0, prior::kRefinementCost + prior::kSlabCredit};
+        Regressor refined{regressor.term, regressor.direction, 0,
+                          prior::kRefinementCost + prior::kSlabCredit};
         refined.term[i] = factor;
         add({refined});
       }
@@ -83,8 +89,8 @@ std::vector<Regressor> dictionary_of(const Findings& findings, const std::vector
   return dictionary;
 }
 
-std::vector<Index> relevant_columns(const Data& data, const WorkingProblem& problem, const Regression& regression,
-                                    Index covariates, Index count) {
+std::vector<Index> relevant_columns(const Data& data, const WorkingProblem& problem,
+                                    const Regression& regression, Index covariates, Index count) {
   constexpr double kInTerm = 1e6;
   const Vector pull = problem.weight.cwiseProduct(problem.residual());
   Vector relevance = Vector::Zero(covariates);
@@ -106,16 +112,16 @@ std::vector<Index> relevant_columns(const Data& data, const WorkingProblem& prob
 }
 
 ScaledTerm bounded_term(const Data& data, const Term& term, const VectorView& direction) {
-  const double kMargin = prior::knob("margin", 0.1);  // As a share of the range: new rows reach a little further.
   const Vector values = term_values(term, data.x);
-  ScaledTerm bounded{term, std::sqrt((values.squaredNorm() + 1e-12) / (values.cwiseAbs2().squaredNorm() + 1e-12)),
+  ScaledTerm bounded{term,
+                     std::sqrt((values.squaredNorm() + 1e-12) / (values.cwiseAbs2().squaredNorm() + 1e-12)),
                      HUGE_VAL, -HUGE_VAL};
   for (Index arm = 0; arm < data.arms(); ++arm) {
     if (direction[arm] == 0) continue;
     bounded.lowest = std::min(bounded.lowest, data.of_arm(arm, values).minCoeff());
     bounded.highest = std::max(bounded.highest, data.of_arm(arm, values).maxCoeff());
   }
-  const double margin = kMargin * (bounded.highest - bounded.lowest);
+  const double margin = prior::kTermReach * (bounded.highest - bounded.lowest);
   bounded.lowest -= margin;
   bounded.highest += margin;
   return bounded;

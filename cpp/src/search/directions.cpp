@@ -10,7 +10,8 @@ namespace causalgp {
 
 // Each arm is regressed on the terms that differ between arms; the patterns are the principal components of
 // the fitted differences from the first arm.
-Matrix with_learned_directions(const Data& data, const WorkingProblem& problem, const Regression& regression) {
+Matrix with_learned_directions(const Data& data, const WorkingProblem& problem,
+                               const Regression& regression) {
   constexpr Index kMostPatterns = 2;
   constexpr double kLeastShare = 0.15;  // Of the first pattern's variance, for the second to count.
   constexpr double kNearlyParallel = 0.98;
@@ -43,9 +44,12 @@ Matrix with_learned_directions(const Data& data, const WorkingProblem& problem, 
   const Vector variances = components.eigenvalues().reverse();
 
   Matrix directions = regression.directions;
-  for (Index k = 0; k < std::min(kMostPatterns, data.arms() - 2) && variances[k] > (kLeastShare * variances[0]) + 1e-9; ++k) {
+  for (Index k = 0;
+       k < std::min(kMostPatterns, data.arms() - 2) && variances[k] > (kLeastShare * variances[0]) + 1e-9;
+       ++k) {
     Vector pattern = components.eigenvectors().col(data.arms() - 1 - k);
-    if ((directions.colwise().normalized().transpose() * pattern).cwiseAbs().maxCoeff() > kNearlyParallel) continue;
+    if ((directions.colwise().normalized().transpose() * pattern).cwiseAbs().maxCoeff() > kNearlyParallel)
+      continue;
     Index largest = 0;
     pattern.cwiseAbs().maxCoeff(&largest);
     pattern[0] = 0;

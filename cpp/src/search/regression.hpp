@@ -47,7 +47,8 @@ struct Regression {
 
   Vector values(const Data& data) const {
     Vector all(data.rows());
-    for (Index arm = 0; arm < data.arms(); ++arm) data.of_arm(arm, all) = values(data.of_arm(arm, data.x), arm);
+    for (Index arm = 0; arm < data.arms(); ++arm)
+      data.of_arm(arm, all) = values(data.of_arm(arm, data.x), arm);
     return all;
   }
 

@@ -52,7 +52,12 @@ double gain_of(double score, double spread, double size) {
 }  // namespace
 
 Screen::Screen(const Data& data)
-    : data_(data), columns_(data.x.cols()), edges_(columns_), starts_{0}, commonest_(columns_), row_starts_{0} {
+    : data_(data),
+      columns_(data.x.cols()),
+      edges_(columns_),
+      starts_{0},
+      commonest_(columns_),
+      row_starts_{0} {
   static_assert((kMaxColumns + kMaxArms) * kBins <= UINT16_MAX);
   const Index rows = data.rows();
   std::vector<std::uint8_t> bins(rows * columns_);
@@ -68,7 +73,8 @@ Screen::Screen(const Data& data)
       for (Index i = 0; i < rows; ++i) {
         const double value = data.x(i, c);
         Index bin = 0;  // By bisection, without branches.
-        for (Index step = longest_step; step > 0; step /= 2) bin += step * static_cast<Index>(padded[bin + step - 1] < value);
+        for (Index step = longest_step; step > 0; step /= 2)
+          bin += step * static_cast<Index>(padded[bin + step - 1] < value);
         bins[(i * columns_) + c] = static_cast<std::uint8_t>(bin);
         centres(bin, c) += value;
         ++counts[bin];
@@ -77,10 +83,12 @@ Screen::Screen(const Data& data)
       counts.maxCoeff(&commonest_[c]);
     }
   });
-  for (const std::vector<double>& edges : edges_) starts_.push_back(starts_.back() + static_cast<Index>(edges.size()) + 1);
+  for (const std::vector<double>& edges : edges_)
+    starts_.push_back(starts_.back() + static_cast<Index>(edges.size()) + 1);
   centres_.resize(starts_.back());
   for (Index c = 0; c < columns_; ++c)
-    centres_.segment(starts_[c], starts_[c + 1] - starts_[c]) = centres.col(c).head(starts_[c + 1] - starts_[c]);
+    centres_.segment(starts_[c], starts_[c + 1] - starts_[c]) =
+        centres.col(c).head(starts_[c + 1] - starts_[c]);
   cells_.resize(bins.size() + 1);
   for (std::size_t i = 0, listed = 0; i < static_cast<std::size_t>(rows); ++i) {
     for (Index c = 0; c < columns_; ++c) {
@@ -98,8 +106,8 @@ Factor Screen::simplest(Index column) const {
 }
 
 // Each column's best line, step and hinge. A gain allows for the parent, and a hinge's for the line too.
-std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& directions, const Vector& residual,
-                                             const Vector& weight) const {
+std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& directions,
+                                             const Vector& residual, const Vector& weight) const {
   constexpr double kFewestRows = 5;
   constexpr double kKnotHandicap = 1.5;
   const Vector values = term_values(parent, data_.x);
@@ -117,7 +125,8 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
       const Eigen::Array4f entry = exact.cast<float>();
       total += exact;
       const std::uint16_t* const end = &cells_[row_starts_[i + 1]];
-      for (const std::uint16_t* cell = &cells_[row_starts_[i]]; cell != end; ++cell) histogram[*cell] += entry;
+      for (const std::uint16_t* cell = &cells_[row_starts_[i]]; cell != end; ++cell)
+        histogram[*cell] += entry;
     }
     for (Index c = 0; c < columns_; ++c) {
       Eigen::Array4d left = total;
@@ -171,8 +180,8 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
   return proposals;
 }
 
-std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Matrix& directions, const Vector& residual,
-                                  const Vector& weight) const {
+std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Matrix& directions,
+                                  const Vector& residual, const Vector& weight) const {
   constexpr int kProposals = 48;
   constexpr double kFactorHandicap = 2;
   std::vector<std::vector<Proposal>> by_parent(parents.size());

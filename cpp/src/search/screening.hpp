@@ -17,9 +17,10 @@ class Screen {
   // The simplest factor of a column: its line, or the step between its two values.
   Factor simplest(Index column) const;
 
-  // The most promising extensions of the parents, along any of the directions. Rows count by `weight`, the inverse of their variance.
-  std::vector<Term> propose(const std::vector<Term>& parents, const Matrix& directions, const Vector& residual,
-                            const Vector& weight) const;
+  // The most promising extensions of the parents, along any of the directions. Rows count by `weight`, the
+  // inverse of their variance.
+  std::vector<Term> propose(const std::vector<Term>& parents, const Matrix& directions,
+                            const Vector& residual, const Vector& weight) const;
 
  private:
   static constexpr Index kBins = 24;
@@ -29,7 +30,8 @@ class Screen {
     Factor factor;
     std::size_t parent = 0;
   };
-  std::vector<Proposal> extend(const Term& parent, const Matrix& directions, const Vector& residual, const Vector& weight) const;
+  std::vector<Proposal> extend(const Term& parent, const Matrix& directions, const Vector& residual,
+                               const Vector& weight) const;
 
   const Data& data_;
   Index columns_;

@@ -75,7 +75,8 @@ class Stepwise {
     square_ = (squares * directions.cwiseAbs2()).reshaped();
     const Vector fourth = (fourths * directions.cwiseAbs2().cwiseAbs2()).reshaped();
     const Vector support = square_.array().square() / (fourth.array() + 1e-300);
-    cost_ = pool.costs.replicate(directions.cols(), 1).array() + prior::kSparseCost / (support.array() - 1).max(0.01);
+    cost_ = pool.costs.replicate(directions.cols(), 1).array() +
+            prior::kSparseCost / (support.array() - 1).max(0.01);
     for (Index d = 1; d < directions.cols(); ++d) {
       // The term's mean square where it acts, over that where it does not. Twofold is ordinary confounding.
       const Vector acts = directions.col(d).cwiseAbs2();
@@ -83,9 +84,11 @@ class Stepwise {
       const Vector imbalance = ((squares * acts / totals.dot(acts)).array() + 1e-100) /
                                ((squares * rests / totals.dot(rests)).array() + 1e-100);
       cost_.segment(d * terms_, terms_).array() +=
-          prior::kUnsharedCost + prior::kStandInCost * (imbalance.array().log().abs() - std::log(2.0)).max(0.0);
+          prior::kUnsharedCost +
+          prior::kStandInCost * (imbalance.array().log().abs() - std::log(2.0)).max(0.0);
       for (Index j = 0; j < terms_; ++j) {
-        if (!pool_[j].empty() && pool_[j].back().column >= pool.first_shared_column) cost_[(d * terms_) + j] = kBarred;
+        if (!pool_[j].empty() && pool_[j].back().column >= pool.first_shared_column)
+          cost_[(d * terms_) + j] = kBarred;
       }
     }
   }
@@ -123,7 +126,8 @@ class Stepwise {
     for (Index arm = 0; arm < directions_.rows(); ++arm) {
       for (Index d = 0; d < directions_.cols(); ++d) {
         const double loading = directions_(arm, d) * directions_(arm, k / terms_);
-        if (loading != 0) products.segment(d * terms_, terms_) += loading * arms_[arm].gram.col(k % terms_).head(terms_);
+        if (loading != 0)
+          products.segment(d * terms_, terms_) += loading * arms_[arm].gram.col(k % terms_).head(terms_);
       }
     }
     return products;
@@ -172,7 +176,7 @@ class Stepwise {
 
   std::vector<Regressor> runners_up() const {
     constexpr double kLeastGain = -5;
-    const std::size_t kMost = prior::knob("runners", 60);
+    constexpr std::size_t kMost = 60;
     Vector best = Vector::Constant(candidates_, kLeastGain);
     for_each_entry([&](const Vector& gains, Index /*replaced*/) { best = best.cwiseMax(gains); });
     std::vector<Regressor> result;
@@ -221,7 +225,8 @@ class Stepwise {
 
 }  // namespace
 
-Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool, const Regression& start) {
+Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool,
+                       const Regression& start) {
   constexpr Index kRowsPerTerm = 15;
   constexpr Index kMostTerms = 90;
   return Stepwise(data, problem, pool, start.directions)

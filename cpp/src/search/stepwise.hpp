@@ -23,6 +23,7 @@ struct TermPool {
 
 // Minimises half the sum of squares plus each regressor's cost, from `start`, whose terms must be in the
 // pool. Its constant terms always stay.
-Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool, const Regression& start);
+Selection select_terms(const Data& data, const WorkingProblem& problem, const TermPool& pool,
+                       const Regression& start);
 
 }  // namespace causalgp

@@ -33,19 +33,33 @@ Term without_factor(Term term, std::size_t position) {
 class TermSearch {
  public:
   TermSearch(const Data& data, const Likelihood& likelihood, const SearchOptions& options, Regression start)
-      : data_(data), likelihood_(likelihood), options_(options), screen_(data), selection_{std::move(start)} {}
+      : data_(data),
+        likelihood_(likelihood),
+        options_(options),
+        screen_(data),
+        selection_{std::move(start)} {}
 
   Selection run(int rounds, bool from_scratch) {
-    constexpr int kFewestRounds = 4;
-    for (int round = 0, quiet = 0; round < rounds && (quiet < 2 || round < kFewestRounds); ++round) {
+    // The score is built of the same columns, and would hide their own terms; so it joins only once those are
+    // found.
+    bool with_score = !from_scratch || options_.covariates == data_.x.cols();
+    for (int round = 0, quiet = 0; round < rounds; ++round) {
+      const bool settled = quiet >= 2 && round > kFinishingRounds;
+      if (settled && with_score) break;
+      if (!with_score && (settled || (round >= kQuickRounds && round + kFinishingRounds >= rounds)))
+        std::tie(with_score, quiet) = std::pair(true, 0);
       const std::size_t before = regressors().size();
       reweight();
       if (round > 0 || !from_scratch) refine_thresholds();
       const bool all_pairs = round == (from_scratch ? 2 : 0) || round == 5;
       std::set<Term> terms = neighbours(std::array{0.25, 0.08, 0.03}[round % 3]);
-      for (Term& term : screen_.propose(parents(all_pairs), regression().directions, problem_.residual(), problem_.weight))
-        terms.insert(std::move(term));
-      TermPool pool{{terms.begin(), terms.end()}, {}, options_.covariates, likelihood_.is_dispersed() ? 0.0 : 1.0};
+      for (Term& term : screen_.propose(parents(all_pairs), regression().directions, problem_.residual(),
+                                        problem_.weight)) {
+        if (with_score || term.empty() || term.back().column < options_.covariates)
+          terms.insert(std::move(term));
+      }
+      TermPool pool{
+          {terms.begin(), terms.end()}, {}, options_.covariates, likelihood_.is_dispersed() ? 0.0 : 1.0};
       pool.costs = costs(pool.terms);
       step_towards(select_terms(data_, problem_, pool, regression()));
       quiet = regressors().size() == before ? quiet + 1 : 0;
@@ -69,15 +83,18 @@ class TermSearch {
     if (data_.periods() > 1) {
       // A Newton step for the periods, which the pooled sites leave out.
       for (Index arm = 0; arm < data_.arms(); ++arm) {
-        const Vector step = (data_.of_arm(arm, sites.slope).colwise().sum() - regression().baseline.row(arm)).array() /
-                            (data_.of_arm(arm, sites.precision).colwise().sum().array() + 1);
+        const Vector step =
+            (data_.of_arm(arm, sites.slope).colwise().sum() - regression().baseline.row(arm)).array() /
+            (data_.of_arm(arm, sites.precision).colwise().sum().array() + 1);
         regression().baseline.row(arm) += step.cwiseMin(1.0).transpose();
       }
       sites = sites_of(fitted);
     }
-    problem_ = working_problem(likelihood_, data_, sites, fitted, 2.0 * static_cast<double>(regressors().size()));
+    problem_ =
+        working_problem(likelihood_, data_, sites, fitted, 2.0 * static_cast<double>(regressors().size()));
     if (!likelihood_.is_gaussian()) return;
-    const Vector size = problem_.residual().array().abs() * (problem_.weight.array() / (data_.weight.array() + 1e-100)).sqrt();
+    const Vector size = problem_.residual().array().abs() *
+                        (problem_.weight.array() / (data_.weight.array() + 1e-100)).sqrt();
     problem_.weight.array() *= (kOutlyingSds / size.array().max(1e-100)).min(1.0);
   }
 
@@ -90,17 +107,21 @@ class TermSearch {
       const double length = problem_.weight.dot(step.cwiseAbs2());
       const double gain = problem_.weight.dot(step.cwiseProduct(problem_.residual())) - (length / 2);
       const auto density = [&](double part) {
-        return sites_of(problem_.fitted + part * step).log_density.cwiseQuotient(data_.by_row(problem_.dispersion)).sum();
+        return sites_of(problem_.fitted + part * step)
+            .log_density.cwiseQuotient(data_.by_row(problem_.dispersion))
+            .sum();
       };
       const double start = density(0);
-      while (fraction > kLeastFraction && !keeps_promise(fraction, gain, length, density(fraction) - start)) fraction /= 2;
+      while (fraction > kLeastFraction && !keeps_promise(fraction, gain, length, density(fraction) - start))
+        fraction /= 2;
     }
     std::vector<Regressor>& blend = next.regression.regressors;
     for (Regressor& regressor : blend) regressor.coefficient *= fraction;
     for (std::size_t i = 0; fraction < 1 && i < regressors().size(); ++i) {
       Regressor old = regressors()[i];
       old.coefficient *= 1 - fraction;
-      const auto same = std::find_if(blend.begin(), blend.end(), [&](const Regressor& r) { return r.is_same(old); });
+      const auto same =
+          std::find_if(blend.begin(), blend.end(), [&](const Regressor& r) { return r.is_same(old); });
       if (same == blend.end()) {
         blend.push_back(old);
       } else {
@@ -270,7 +291,8 @@ Data leave_out_third(const Data& data, Index part) {
   return data.take(rows);
 }
 
-Selection search_once(const Data& data, const Likelihood& likelihood, const SearchOptions& options, int rounds) {
+Selection search_once(const Data& data, const Likelihood& likelihood, const SearchOptions& options,
+                      int rounds) {
   if (data.rows() > kMostRowsFromScratch) {
     // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
     const Selection draft = search_once(data.sample(data.rows() / 4), likelihood, options, rounds);
@@ -278,7 +300,8 @@ Selection search_once(const Data& data, const Likelihood& likelihood, const Sear
   }
   Selection found = TermSearch(data, likelihood, options, levels_only(data)).run(rounds, true);
   if (data.arms() <= 2 || options.max_factors == 1) return found;
-  found.regression.directions = with_learned_directions(data, problem_at(data, likelihood, found.regression), found.regression);
+  found.regression.directions =
+      with_learned_directions(data, problem_at(data, likelihood, found.regression), found.regression);
   return TermSearch(data, likelihood, options, found.regression).run(2 * kFinishingRounds, false);
 }
 
@@ -292,8 +315,9 @@ Regression levels_only(const Data& data) {
 
 WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const Regression& regression) {
   const Vector fitted = regression.values(data);
-  return working_problem(likelihood, data, sites_at(likelihood, data, 0, regression.with_baseline(data, fitted)),
-                         fitted, 2.0 * static_cast<double>(regression.regressors.size()));
+  return working_problem(likelihood, data,
+                         sites_at(likelihood, data, 0, regression.with_baseline(data, fitted)), fitted,
+                         2.0 * static_cast<double>(regression.regressors.size()));
 }
 
 Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options) {
@@ -309,9 +333,11 @@ Findings search_terms(const Data& data, const Likelihood& likelihood, const Sear
     return TermSearch(data, likelihood, options, start).run(kFinishingRounds, false);
   };
   if (alone > 0) found[0] = search(0);
-  parallel_for(static_cast<Index>(found.size()) - alone, [&](Index i) { found[alone + i] = search(alone + i); });
+  parallel_for(static_cast<Index>(found.size()) - alone,
+               [&](Index i) { found[alone + i] = search(alone + i); });
   Findings findings{std::move(found[0]), {}};
-  for (std::size_t i = 1; i < found.size(); ++i) findings.rivals.push_back(std::move(found[i].regression.regressors));
+  for (std::size_t i = 1; i < found.size(); ++i)
+    findings.rivals.push_back(std::move(found[i].regression.regressors));
   return findings;
 }
 

@@ -4,8 +4,8 @@
 
 namespace causalgp {
 
-WorkingProblem working_problem(const Likelihood& likelihood, const Data& data, const Sites& sites, Vector fitted,
-                               double freedom) {
+WorkingProblem working_problem(const Likelihood& likelihood, const Data& data, const Sites& sites,
+                               Vector fitted, double freedom) {
   constexpr double kPooledRows = 20;  // Of all the arms' dispersion, which steady a small arm's.
   constexpr double kLeastDispersion = 1e-5;
   const Vector precision = sites.precision.rowwise().sum().array() + 1e-100;

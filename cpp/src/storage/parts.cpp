@@ -9,7 +9,8 @@
 namespace causalgp {
 namespace {
 
-std::shared_ptr<const Belief> read_weight_belief(ArchiveReader& in, Index columns, Index arms, Index periods) {
+std::shared_ptr<const Belief> read_weight_belief(ArchiveReader& in, Index columns, Index arms,
+                                                 Index periods) {
   std::shared_ptr<const Basis> basis = read_basis(in, columns, periods);
   std::vector<Channel> channels(in.length());
   for (Channel& channel : channels) {
@@ -25,7 +26,8 @@ std::shared_ptr<const Belief> read_weight_belief(ArchiveReader& in, Index column
     ArchiveReader::require(coupling.size() == 0 || (coupling.rows() == arms && coupling.cols() == arms));
   }
   remainder.in_sums = in.flag();
-  return std::make_shared<WeightBelief>(std::move(basis), std::move(channels), std::move(weights), std::move(remainder));
+  return std::make_shared<WeightBelief>(std::move(basis), std::move(channels), std::move(weights),
+                                        std::move(remainder));
 }
 
 }  // namespace
@@ -68,7 +70,8 @@ Term read_term(ArchiveReader& in, Index columns) {
   Term term(in.count(kMaxFactors));
   for (Factor& factor : term) {
     factor = {in.count(static_cast<double>(columns - 1)),
-              static_cast<Factor::Shape>(in.count(static_cast<int>(Factor::Shape::kFall))), in.number(), in.number()};
+              static_cast<Factor::Shape>(in.count(static_cast<int>(Factor::Shape::kFall))), in.number(),
+              in.number()};
   }
   return term;
 }
@@ -86,9 +89,11 @@ void write_regression(ArchiveWriter& out, const Regression& regression) {
 
 Regression read_regression(ArchiveReader& in, Index columns, Index arms, Index periods) {
   Regression regression{in.matrix(), in.matrix(), std::vector<Regressor>(in.length())};
-  ArchiveReader::require(regression.directions.rows() == arms && regression.baseline.rows() == arms && regression.baseline.cols() == periods);
+  ArchiveReader::require(regression.directions.rows() == arms && regression.baseline.rows() == arms &&
+                         regression.baseline.cols() == periods);
   for (Regressor& regressor : regression.regressors)
-    regressor = {read_term(in, columns), in.count(static_cast<double>(regression.directions.cols() - 1)), in.number()};
+    regressor = {read_term(in, columns), in.count(static_cast<double>(regression.directions.cols() - 1)),
+                 in.number()};
   return regression;
 }
 
@@ -166,7 +171,8 @@ std::shared_ptr<const Basis> read_basis(ArchiveReader& in, Index columns, Index 
   return basis;
 }
 
-std::shared_ptr<const Belief> read_belief(ArchiveReader& in, Index columns, Index arms, Index periods, int depth) {
+std::shared_ptr<const Belief> read_belief(ArchiveReader& in, Index columns, Index arms, Index periods,
+                                          int depth) {
   constexpr int kDeepestMixture = 8;
   const std::string name = in.text();
   if (name == "weights") return read_weight_belief(in, columns, arms, periods);

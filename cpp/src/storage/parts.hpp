@@ -1,5 +1,5 @@
-// The parts of a model as bytes. Each writer stands beside its reader, and a reader checks what it indexes with.
-// `columns` is the number that the part will be given.
+// The parts of a model as bytes. Each writer stands beside its reader, and a reader checks what it indexes
+// with. `columns` is the number that the part will be given.
 #pragma once
 
 #include "belief/belief.hpp"
@@ -30,6 +30,7 @@ void write_basis(ArchiveWriter& out, const Basis& basis);
 std::shared_ptr<const Basis> read_basis(ArchiveReader& in, Index columns, Index periods);
 
 // The reader of Belief::write.
-std::shared_ptr<const Belief> read_belief(ArchiveReader& in, Index columns, Index arms, Index periods, int depth = 0);
+std::shared_ptr<const Belief> read_belief(ArchiveReader& in, Index columns, Index arms, Index periods,
+                                          int depth = 0);
 
 }  // namespace causalgp

@@ -23,7 +23,8 @@ std::optional<Regression> read_optional(ArchiveReader& in, const Preparation& p)
 }
 
 void write_preparation(ArchiveWriter& out, const Preparation& p) {
-  for (const Vector* part : {&p.units.centre, &p.units.scale, &p.units.lowest, &p.units.highest}) out.matrix(*part);
+  for (const Vector* part : {&p.units.centre, &p.units.scale, &p.units.lowest, &p.units.highest})
+    out.matrix(*part);
   out.indices(p.units.order);
   out.indices(p.arms);
   out.number(p.weight_unit);
@@ -34,7 +35,8 @@ void write_preparation(ArchiveWriter& out, const Preparation& p) {
     write_basis(out, *surface.basis);
     out.matrix(surface.weights);
   }
-  for (const Vector* part : {&p.score.shares, &p.score.floors, &p.score.centres, &p.score.widths}) out.matrix(*part);
+  for (const Vector* part : {&p.score.shares, &p.score.floors, &p.score.centres, &p.score.widths})
+    out.matrix(*part);
   out.number(p.score.height);
   write_optional(out, p.noise_profile);
 }
@@ -83,8 +85,9 @@ Fitted read_fitted(ArchiveReader& in, const Preparation& p) {
                 {in.vector(arms), in.number(), in.number()},
                 {in.matrix(), in.matrix(), in.number()}};
   const ClusterEffects& effects = fitted.clusters;
-  ArchiveReader::require(effects.means.rows() == 0 || (effects.means.cols() == arms && effects.covariances.rows() == arms * arms &&
-                                                       effects.covariances.cols() == effects.means.rows()));
+  ArchiveReader::require(effects.means.rows() == 0 ||
+                         (effects.means.cols() == arms && effects.covariances.rows() == arms * arms &&
+                          effects.covariances.cols() == effects.means.rows()));
   return fitted;
 }
 
@@ -118,8 +121,8 @@ Model Model::from_bytes(std::string_view bytes) {
   return Model(std::move(state));
 }
 
-// The file starts with its signature, a 4-byte version, and the 8-byte length of the model's bytes, which have
-// a version of their own.
+// The file starts with its signature, a 4-byte version, and the 8-byte length of the model's bytes, which
+// have a version of their own.
 Model Model::load(const std::string& path) {
   constexpr std::size_t kHeader = 20;
   std::ifstream file(path, std::ios::binary);

@@ -16,8 +16,10 @@ namespace {
 Score version1_score(const Vector& coefficients, const Pair& support) {
   std::vector<ScaledTerm> terms(coefficients.size());
   for (Index c = 0; c + 1 < coefficients.size(); ++c) terms[c].term = {{c}};
-  const auto basis = std::make_shared<Basis>(std::vector<Source>{{make_kernel("terms", terms_settings(terms))}});
-  return {{{basis, coefficients}}, Vector::Constant(2, 0.5), Vector::LinSpaced(2, -support[1], support[0]), Vector::Zero(1), Vector::Constant(1, 2), 1};
+  const auto basis =
+      std::make_shared<Basis>(std::vector<Source>{{make_kernel("terms", terms_settings(terms))}});
+  return {{{basis, coefficients}}, Vector::Constant(2, 0.5), Vector::LinSpaced(2, -support[1], support[0]),
+          Vector::Zero(1),         Vector::Constant(1, 2),   1};
 }
 
 // Also returns the columns that its kernels saw: those kept, and then the score's.
@@ -36,8 +38,9 @@ Preparation version1_preparation(ArchiveReader& in, std::vector<Index>& seen) {
   seen.push_back(p.units.columns());
   const Pair centres = in.vector(2);
   const double unit = in.number();
-  p.likelihood = binary ? likelihood_named("probit").make(centres)
-                        : likelihood_named("gaussian").make(Eigen::Vector3d(unit, centres[0] / unit, centres[1] / unit));
+  p.likelihood =
+      binary ? likelihood_named("probit").make(centres)
+             : likelihood_named("gaussian").make(Eigen::Vector3d(unit, centres[0] / unit, centres[1] / unit));
   return p;
 }
 
@@ -58,8 +61,11 @@ std::shared_ptr<const Belief> version1_weights(ArchiveReader& in, const std::vec
   std::vector<Source> sources;
   std::vector<Index> components;
   for (std::size_t q = 0; q < prior.components().size(); ++q) {
-    const Source source{prior.components()[q].kernel, seen, theta.segment(prior.kernel_slice(q).start, prior.kernel_slice(q).size), in.matrix()};
-    const auto is_twin = [&](const Source& other) { return have_same_features(*source.kernel, *other.kernel); };
+    const Source source{prior.components()[q].kernel, seen,
+                        theta.segment(prior.kernel_slice(q).start, prior.kernel_slice(q).size), in.matrix()};
+    const auto is_twin = [&](const Source& other) {
+      return have_same_features(*source.kernel, *other.kernel);
+    };
     if (std::any_of(sources.begin(), sources.end(), is_twin)) continue;
     sources.push_back(source);
     components.push_back(static_cast<Index>(q));
@@ -69,10 +75,12 @@ std::shared_ptr<const Belief> version1_weights(ArchiveReader& in, const std::vec
   in.vector();   // The sampler's scales,
   in.vector(2);  // and the noise.
   const Matrix couplings = in.matrix();
-  ArchiveReader::require(weights.mean.size() == 2 * basis->width() && weights.covariance.rows() == weights.mean.size() &&
-                         couplings.rows() == 4 && couplings.cols() == static_cast<Index>(prior.components().size()));
+  ArchiveReader::require(weights.mean.size() == 2 * basis->width() &&
+                         weights.covariance.rows() == weights.mean.size() && couplings.rows() == 4 &&
+                         couplings.cols() == static_cast<Index>(prior.components().size()));
   std::vector<Channel> channels;
-  for (Index j = 0; j < weights.mean.size(); ++j) channels.push_back({j % basis->width(), Vector::Unit(2, j / basis->width())});
+  for (Index j = 0; j < weights.mean.size(); ++j)
+    channels.push_back({j % basis->width(), Vector::Unit(2, j / basis->width())});
   Remainder remainder{std::vector<Matrix>(sources.size()), false};
   for (std::size_t s = 0; s < sources.size(); ++s) {
     if (sources[s].points.size() > 0) remainder.couplings[s] = couplings.col(components[s]).reshaped(2, 2);
@@ -93,7 +101,8 @@ Model::State read_version1(ArchiveReader& in) {
   state.corrects_averages = false;
   std::vector<std::shared_ptr<const Belief>> members(summary.weights.size());
   for (auto& member : members)
-    member = in.flag() ? make_exact_belief(read_exact(in, static_cast<Index>(seen.size())), seen) : version1_weights(in, seen);
+    member = in.flag() ? make_exact_belief(read_exact(in, static_cast<Index>(seen.size())), seen)
+                       : version1_weights(in, seen);
   const Vector weights = Vector::Map(summary.weights.data(), static_cast<Index>(summary.weights.size()));
   state.fitted = {make_mixture(std::move(members), weights), summary, {Vector::Ones(2)}};
   return state;

@@ -6,6 +6,14 @@
 #include "linalg/dense.hpp"
 
 namespace causalgp {
+namespace {
+
+Matrix embedding_of(const Source& source, const MatrixView& x) {
+  if (source.columns.empty()) return source.kernel->embed(source.theta, x);
+  return source.kernel->embed(source.theta, Matrix(x(Eigen::all, source.columns)));
+}
+
+}  // namespace
 
 Index feature_count(const Source& source) {
   const Kernel& kernel = *source.kernel;
@@ -27,7 +35,8 @@ Basis::Basis(std::vector<Source> sources, Matrix shapes, std::vector<TimedFeatur
       source.theta.setZero(kernel.initial_theta().size());
       continue;
     }
-    require(source.theta.size() == kernel.initial_theta().size() && source.points.cols() >= kernel.columns_needed());
+    require(source.theta.size() == kernel.initial_theta().size() &&
+            source.points.cols() >= kernel.columns_needed());
     own.embedded = kernel.embed(source.theta, source.points);
     Tile among;
     kernel.evaluate(own.embedded, own.embedded, among);
@@ -54,8 +63,7 @@ Matrix Basis::evaluate(const MatrixView& x) const {
   Matrix out(x.rows(), features());
   for (std::size_t s = 0; s < sources_.size(); ++s) {
     const Source& source = sources_[s];
-    const Matrix embedded = source.columns.empty() ? source.kernel->embed(source.theta, x)
-                                                   : source.kernel->embed(source.theta, Matrix(x(Eigen::all, source.columns)));
+    const Matrix embedded = embedding_of(source, x);
     if (source.kernel->feature_groups() != nullptr) {
       out.middleCols(start(s), size(s)) = embedded;
       continue;
@@ -67,12 +75,22 @@ Matrix Basis::evaluate(const MatrixView& x) const {
   return out;
 }
 
+Matrix Basis::missed(const MatrixView& x, const MatrixView& features, std::size_t source) const {
+  const Matrix embedded = embedding_of(sources_[source], x);
+  const MatrixView own = features.middleCols(start(source), size(source));
+  Tile tile;
+  sources_[source].kernel->evaluate(embedded, embedded, tile);
+  serial::multiply(-1, own, Op::kPlain, own, Op::kTransposed, 1, tile.value);
+  return tile.value;
+}
+
 Matrix Basis::latent(const MatrixView& features, const VectorView& weights) const {
   const Vector flat = features * weights.head(features.cols());
   if (timed_.empty()) return flat.replicate(1, periods());
   Matrix by_shape = Matrix::Zero(features.rows(), shapes_.cols());
   for (std::size_t t = 0; t < timed_.size(); ++t)
-    by_shape.col(timed_[t].shape) += weights[features.cols() + static_cast<Index>(t)] * features.col(timed_[t].feature);
+    by_shape.col(timed_[t].shape) +=
+        weights[features.cols() + static_cast<Index>(t)] * features.col(timed_[t].feature);
   return by_shape.lazyProduct(shapes_.transpose()).colwise() + flat;
 }
 

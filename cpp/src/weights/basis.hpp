@@ -36,7 +36,8 @@ struct Channel {
 class Basis {
  public:
   // `shapes` is periods x shapes.
-  explicit Basis(std::vector<Source> sources, Matrix shapes = Matrix(1, 0), std::vector<TimedFeature> timed = {});
+  explicit Basis(std::vector<Source> sources, Matrix shapes = Matrix(1, 0),
+                 std::vector<TimedFeature> timed = {});
 
   const std::vector<Source>& sources() const { return sources_; }
   const Matrix& shapes() const { return shapes_; }
@@ -51,6 +52,9 @@ class Basis {
 
   // x.rows() x features(), on the calling thread.
   Matrix evaluate(const MatrixView& x) const;
+
+  // For a source of inducing points, the covariance between these rows that its features leave out.
+  Matrix missed(const MatrixView& x, const MatrixView& features, std::size_t source) const;
 
   // rows x periods, from the features and one arm's weight on each column.
   Matrix latent(const MatrixView& features, const VectorView& weights) const;

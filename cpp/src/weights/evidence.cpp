@@ -15,9 +15,12 @@ struct ClusterPosterior {
   ClusterPosterior(const Matrix& precisions, const Variances& variances)
       : own(variances.own),
         kept((1 + own * precisions.array()).inverse()),
-        level(variances.level / (1 + variances.level * precisions.cwiseProduct(kept).rowwise().sum().array())) {}
+        level(variances.level /
+              (1 + variances.level * precisions.cwiseProduct(kept).rowwise().sum().array())) {}
 
-  Vector levels(const Matrix& scores) const { return level.cwiseProduct(kept.cwiseProduct(scores).rowwise().sum()); }
+  Vector levels(const Matrix& scores) const {
+    return level.cwiseProduct(kept.cwiseProduct(scores).rowwise().sum());
+  }
   Matrix effects(const Matrix& scores) const {
     return kept.cwiseProduct((own * scores).colwise() + levels(scores));
   }
@@ -57,7 +60,8 @@ NormalEquations Evidence::equations(const Variances& variances) const {
     for (Index k = 0; k < size; ++k) {
       const double factor = loadings(k, arm) / variances.dispersion[arm];
       const double* column = &grams_[arm](0, columns[arm][k]);
-      for (Index j = k; j <= size && factor != 0; ++j) total(j, k) += factor * loadings(j, arm) * column[columns[arm][j]];
+      for (Index j = k; j <= size && factor != 0; ++j)
+        total(j, k) += factor * loadings(j, arm) * column[columns[arm][j]];
     }
   }
 
@@ -72,7 +76,8 @@ NormalEquations Evidence::equations(const Variances& variances) const {
       shared += sums * kept.asDiagonal();
       add_gram(-variances.own, Matrix(sums * kept.cwiseSqrt().asDiagonal()), Op::kPlain, total);
     }
-    add_gram(-1, Matrix(shared * posterior.level.segment(start, count).cwiseSqrt().asDiagonal()), Op::kPlain, total);
+    add_gram(-1, Matrix(shared * posterior.level.segment(start, count).cwiseSqrt().asDiagonal()), Op::kPlain,
+             total);
   }
   mirror_lower(total);
   return {total.topLeftCorner(size, size), total.col(size).head(size)};
@@ -88,13 +93,15 @@ Matrix Evidence::cluster_precisions(const Variances& variances) const {
 Matrix Evidence::cluster_scores(const Matrix& weights, const Variances& variances) const {
   Matrix scores(statistics_.clusters(), statistics_.arms());
   for (Index arm = 0; arm < scores.cols(); ++arm)
-    scores.col(arm) = statistics_.cluster_sums(arm).transpose() * with_value(weights.col(arm), 1) / variances.dispersion[arm];
+    scores.col(arm) = statistics_.cluster_sums(arm).transpose() * with_value(weights.col(arm), 1) /
+                      variances.dispersion[arm];
   return scores;
 }
 
 Position Evidence::position(const VectorView& weights, const Variances& variances) const {
   Position at{weights_by_arm(channels_, weights, grams_[0].cols() - 1), {}};
-  at.effects = ClusterPosterior(cluster_precisions(variances), variances).effects(cluster_scores(at.weights, variances));
+  at.effects = ClusterPosterior(cluster_precisions(variances), variances)
+                   .effects(cluster_scores(at.weights, variances));
   return at;
 }
 
@@ -128,8 +135,9 @@ Pair Evidence::step(const Position& from, const Position& to, const Variances& v
   for (Index arm = 0; arm < statistics_.arms(); ++arm) {
     // Without the squares of the sites' values, which can dwarf the gain.
     const auto sums = statistics_.cluster_sums(arm);
-    const double pull = grams_[arm].rightCols(1).col(0).head(change.weights.rows()).dot(change.weights.col(arm)) +
-                        sums.bottomRows(1).row(0).dot(change.effects.col(arm));
+    const double pull =
+        grams_[arm].rightCols(1).col(0).head(change.weights.rows()).dot(change.weights.col(arm)) +
+        sums.bottomRows(1).row(0).dot(change.effects.col(arm));
     result += Pair(pull + ((squares(from, arm, 0) - squares(to, arm, 0)) / 2), squares(change, arm, 0)) /
               variances.dispersion[arm];
   }
@@ -152,7 +160,9 @@ Variances Evidence::refitted(Variances variances, const Matrix& draws, bool disp
     const Matrix leak = 1 - posterior.kept.array();
     const double imagined = prior::kClusterVariance * noise * noise;
     Pair sums(imagined + posterior.level.sum(),
-              imagined + (variances.own * posterior.kept + posterior.level.asDiagonal() * leak.cwiseAbs2()).cwiseProduct(present).sum());
+              imagined + (variances.own * posterior.kept + posterior.level.asDiagonal() * leak.cwiseAbs2())
+                             .cwiseProduct(present)
+                             .sum());
     for (const Matrix& own : scores) {
       const Vector levels = posterior.levels(own);
       sums += Pair(levels.squaredNorm(), (posterior.effects(own).colwise() - levels).squaredNorm()) / count;
@@ -172,8 +182,9 @@ Variances Evidence::refitted(Variances variances, const Matrix& draws, bool disp
   for (Index arm = 0; arm < arms; ++arm)
     left[arm] += statistics_.cluster_sums(arm).row(0).dot(doubt.row(arm * (arms + 1)));
   const Vector rows = statistics_.rows();
-  variances.dispersion = ((left.array() + kSteadyingRows * variances.dispersion.array()) / (rows.array() + kSteadyingRows))
-                             .max(Covariance::kNoiseFloor);
+  variances.dispersion =
+      ((left.array() + kSteadyingRows * variances.dispersion.array()) / (rows.array() + kSteadyingRows))
+          .max(Covariance::kNoiseFloor);
   return variances;
 }
 

@@ -13,6 +13,7 @@ struct IndexFit {
   Vector amplitudes;    // Of each arm's bends.
 };
 
-IndexFit fit_index(const Data& data, const Likelihood& likelihood, const Draft& draft, const std::vector<Index>& columns);
+IndexFit fit_index(const Data& data, const Likelihood& likelihood, const Draft& draft,
+                   const std::vector<Index>& columns);
 
 }  // namespace causalgp

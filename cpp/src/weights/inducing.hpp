@@ -19,8 +19,9 @@ struct Induced {
   Tuned tuned;
 };
 
-// For the radial parts of `whole`, on these columns. Beside an additive part they are tuned on what it leaves.
-Induced induce_kernels(const Data& data, const Likelihood& likelihood, const Structure& whole, const Draft& draft,
-                       const std::vector<Index>& columns, const Options& options);
+// For the radial parts of `whole`, on these columns. Beside an additive part they are tuned on what it
+// leaves.
+Induced induce_kernels(const Data& data, const Likelihood& likelihood, const Structure& whole,
+                       const Draft& draft, const std::vector<Index>& columns, const Options& options);
 
 }  // namespace causalgp

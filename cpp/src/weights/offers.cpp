@@ -18,12 +18,14 @@ WeightMember take_offers(const Structure& structure, const std::vector<Offer>& o
       const StartedFamily& started = families[offer.family];
       if (started.family.is_switch() != switches || (offer.part && !structure.has(*offer.part))) continue;
       const double reference = offer.reference * (offer.yields ? share_of(structure, *offer.part) : 1);
-      member.scales.groups.push_back({static_cast<Index>(member.channels.size()), offer.size, offer.family, offer.cost});
+      member.scales.groups.push_back(
+          {static_cast<Index>(member.channels.size()), offer.size, offer.family, offer.cost});
       for (Index j = 0; j < offer.size; ++j) member.channels.push_back(offer.start + j);
       references.resize(member.channels.size(), reference);
       centres.resize(member.channels.size(), offer.centre);
       Index choice = started.choice;
-      if (offer.start_scale > 0) (started.family.scales * reference / offer.start_scale).array().log().abs().minCoeff(&choice);
+      if (offer.start_scale > 0)
+        (started.family.scales * reference / offer.start_scale).array().log().abs().minCoeff(&choice);
       for (Index chain = 0; chain < chains; ++chain)
         member.starts[chain].choices.push_back(((offer.chains_on >> chain) & 1U) != 0 ? choice : 0);
     }

@@ -16,8 +16,8 @@ struct Offer {
   bool yields = false;  // Its scale falls when other parts of the structure come first.
   double cost = 0;
   double centre = 0;
-  double start_scale = 0;        // For a graded group, if not the reference.
-  unsigned chains_on = ~0U;      // For a switch, a bit for each chain that starts with it on.
+  double start_scale = 0;    // For a graded group, if not the reference.
+  unsigned chains_on = ~0U;  // For a switch, a bit for each chain that starts with it on.
   Index start = 0;
   Index size = 0;
 };

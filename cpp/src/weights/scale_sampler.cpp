@@ -14,7 +14,8 @@ namespace {
 Index draw_index(const Vector& log_weights, Random& random) {
   const Vector weights = (log_weights.array() - log_weights.maxCoeff()).max(-700.0).exp();
   Index index = 0;
-  for (double mass = random.uniform() * weights.sum(); index + 1 < weights.size() && mass > weights[index]; ++index)
+  for (double mass = random.uniform() * weights.sum(); index + 1 < weights.size() && mass > weights[index];
+       ++index)
     mass -= weights[index];
   return index;
 }
@@ -27,8 +28,8 @@ void with_jitter(const Attempt& attempt) {
   }
 }
 
-// Changing a group's prior precision from 1 to 1 + δ is a low-rank update of the posterior (m, C), and changes
-// the log evidence by (k log(1 + δ) − log det(I + δC_gg) − δ m_gᵀ(I + δC_gg)⁻¹m_g) / 2.
+// Changing a group's prior precision from 1 to 1 + δ is a low-rank update of the posterior (m, C), and
+// changes the log evidence by (k log(1 + δ) − log det(I + δC_gg) − δ m_gᵀ(I + δC_gg)⁻¹m_g) / 2.
 void move_group(const ScaleGroup& group, const Vector& scales, const VectorView& log_prior, Index& choice,
                 Conditional& given, Random& random) {
   const Index k = group.size;
@@ -40,10 +41,12 @@ void move_group(const ScaleGroup& group, const Vector& scales, const VectorView&
     factor.diagonal().array() += 1;
     if (Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() != Eigen::Success) return std::pair(delta, -HUGE_VAL);
     whitened = factor.triangularView<Eigen::Lower>().solve(given.mean.segment(group.start, k));
-    return std::pair(delta, (((static_cast<double>(k) * std::log1p(delta)) - (delta * whitened.squaredNorm())) / 2) -
-                                factor.diagonal().array().log().sum());
+    return std::pair(delta,
+                     (((static_cast<double>(k) * std::log1p(delta)) - (delta * whitened.squaredNorm())) / 2) -
+                         factor.diagonal().array().log().sum());
   };
-  // A window placed at random around the current choice keeps the step reversible. Large groups are dear to try.
+  // A window placed at random around the current choice keeps the step reversible. Large groups are dear to
+  // try.
   const Index width = k > 32 ? 4 : 10;
   const Index first = choice - random.below(width);
   Vector log_weights = Vector::Constant(width, -HUGE_VAL);
@@ -58,7 +61,8 @@ void move_group(const ScaleGroup& group, const Vector& scales, const VectorView&
   MatrixSpan cross = given.covariance.block(group.start + k, group.start, rest, k);
   serial::solve_triangular(Side::kRight, factor, Op::kTransposed, cross);
   given.mean.tail(rest) -= delta * (cross * whitened);
-  serial::add_gram(-delta, cross, Op::kPlain, given.covariance.block(group.start + k, group.start + k, rest, rest));
+  serial::add_gram(-delta, cross, Op::kPlain,
+                   given.covariance.block(group.start + k, group.start + k, rest, rest));
   choice = next;
 }
 
@@ -66,7 +70,8 @@ void move_group(const ScaleGroup& group, const Vector& scales, const VectorView&
 
 ScaleSampler::ScaleSampler(const ScalePrior& prior, Matrix precision, Vector score)
     : prior_(prior), precision_(std::move(precision)), score_(std::move(score)) {
-  for (const ScaleGroup& group : prior.groups) first_switch_ += prior.families[group.family].is_switch() ? 0 : 1;
+  for (const ScaleGroup& group : prior.groups)
+    first_switch_ += prior.families[group.family].is_switch() ? 0 : 1;
 }
 
 Conditional ScaleSampler::active(const ScaleState& state, std::size_t groups) const {
@@ -89,7 +94,8 @@ Matrix ScaleSampler::whitened_precision(const Conditional& active, double jitter
   Matrix result(size, size);
   for (Index k = 0; k < size; ++k) {
     const double* column = &precision_(0, active.weights[k]);
-    for (Index j = k; j < size; ++j) result(j, k) = active.scales[k] * active.scales[j] * column[active.weights[j]];
+    for (Index j = k; j < size; ++j)
+      result(j, k) = active.scales[k] * active.scales[j] * column[active.weights[j]];
     result(k, k) += 1 + (jitter * result(k, k));
   }
   return result;
@@ -101,7 +107,8 @@ Conditional ScaleSampler::condition(const ScaleState& state) const {
     result.covariance = whitened_precision(result, jitter);
     return invert(result.covariance).has_value();
   });
-  result.mean = result.covariance.selfadjointView<Eigen::Lower>() * result.scales.cwiseProduct(score_(result.weights));
+  result.mean =
+      result.covariance.selfadjointView<Eigen::Lower>() * result.scales.cwiseProduct(score_(result.weights));
   return result;
 }
 
@@ -112,7 +119,8 @@ void ScaleSampler::move_graded(ScaleState& state, Conditional given, Random& ran
     const ScaleGroup& group = prior_.groups[g];
     const ScaleFamily& family = prior_.families[group.family];
     if (family.scales.size() > 1)
-      move_group(group, family.scales, family.log_prior.col(state.levels[group.family]), state.choices[g], given, random);
+      move_group(group, family.scales, family.log_prior.col(state.levels[group.family]), state.choices[g],
+                 given, random);
   }
   move_levels(state, random);
 }
@@ -157,7 +165,8 @@ void ScaleSampler::move_switches(ScaleState& state, Random& random) const {
     std::vector<Index> on;
     for (Index j = 0; j < count; ++j) {
       log_weights.setZero(family_of(j).scales.size());
-      for (Index choice = 1; choice < log_weights.size(); ++choice) log_weights[choice] = log_odds(j, choice, switches.evidence(j));
+      for (Index choice = 1; choice < log_weights.size(); ++choice)
+        log_weights[choice] = log_odds(j, choice, switches.evidence(j));
       choose(j, draw_index(log_weights, random));
       if (choices[j] > 0) on.push_back(j);
     }

@@ -14,9 +14,9 @@ namespace causalgp {
 
 // Groups that choose from one grid of scales, by a prior that depends on a level which they share.
 struct ScaleFamily {
-  Vector scales;       // If the first is 0, the groups are switches, and have one weight each.
-  Matrix log_prior;    // scales x levels
-  Vector level_prior;  // Its logarithm.
+  Vector scales;        // If the first is 0, the groups are switches, and have one weight each.
+  Matrix log_prior;     // scales x levels
+  Vector level_prior;   // Its logarithm.
   double unlisted = 0;  // Further switches of the family, which are held off.
 
   bool is_switch() const { return scales[0] == 0; }

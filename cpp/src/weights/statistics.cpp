@@ -13,7 +13,8 @@ namespace {
 constexpr Index kSlabRows = 256;
 
 // Adds a slab's cells to `gram`, and returns each row's Σ w u if it is wanted. A row enters once, with the
-// weighted mean of its cells; only the timed columns and the value vary about that, so only they are expanded.
+// weighted mean of its cells; only the timed columns and the value vary about that, so only they are
+// expanded.
 Matrix add_slab(const Basis& basis, const Matrix& features, const Matrix& latent, const Sites& sites,
                 bool with_sums, Matrix& gram) {
   const Index rows = features.rows();
@@ -22,7 +23,8 @@ Matrix add_slab(const Basis& basis, const Matrix& features, const Matrix& latent
   const Vector root = precision.cwiseSqrt();
   const Matrix pull = sites.precision.cwiseProduct(latent) + sites.slope;
   const Vector value = pull.rowwise().sum().cwiseQuotient(precision);
-  const Matrix mean_shapes = precision.cwiseInverse().asDiagonal() * sites.precision.lazyProduct(basis.shapes());
+  const Matrix mean_shapes =
+      precision.cwiseInverse().asDiagonal() * sites.precision.lazyProduct(basis.shapes());
 
   Matrix pooled(rows, basis.width() + 1);
   pooled.leftCols(features.cols()) = root.asDiagonal() * features;
@@ -49,7 +51,8 @@ Matrix add_slab(const Basis& basis, const Matrix& features, const Matrix& latent
 
 }  // namespace
 
-Statistics::Statistics(Index width, Index arms, Index clusters) : side_(width + 1), arms_(arms), clusters_(clusters) {
+Statistics::Statistics(Index width, Index arms, Index clusters)
+    : side_(width + 1), arms_(arms), clusters_(clusters) {
   // The sums, and the two copies that a fit holds beside them.
   require_memory(3 * static_cast<double>(sums_at(arms)) / static_cast<double>(side_ * side_), side_);
   values_.setZero(sums_at(arms));
@@ -102,7 +105,8 @@ void Statistics::add(const Basis& basis, const Likelihood& likelihood, const Dat
       values_[arms_ + task.arm] += task.log_density;
       values_.segment(gram_at(task.arm), side_ * side_) += task.gram.reshaped();
       for (Index row = 0; row < task.sums.cols(); ++row)
-        values_.segment(sums_at(task.arm) + (side_ * data.cluster[task.start + row]), side_) += task.sums.col(row);
+        values_.segment(sums_at(task.arm) + (side_ * data.cluster[task.start + row]), side_) +=
+            task.sums.col(row);
     }
   }
 }
@@ -120,7 +124,8 @@ Matrix latent_at(const Basis& basis, const Position& at, const Data& data) {
   for (Index arm = 0; arm < data.arms(); ++arm) {
     parallel_chunks(data.count(arm), kSlabRows, [&](Index offset, Index size) {
       const Index start = data.start(arm) + offset;
-      latent.middleRows(start, size) = latent_at(basis, at, data, arm, start, basis.evaluate(data.x.middleRows(start, size)));
+      latent.middleRows(start, size) =
+          latent_at(basis, at, data, arm, start, basis.evaluate(data.x.middleRows(start, size)));
     });
   }
   return latent;

@@ -32,7 +32,9 @@ class Statistics {
   Matrix gram(Index arm) const;
 
   // (width + 1) x clusters.
-  Eigen::Map<const Matrix> cluster_sums(Index arm) const { return {values_.data() + sums_at(arm), side_, clusters_}; }
+  Eigen::Map<const Matrix> cluster_sums(Index arm) const {
+    return {values_.data() + sums_at(arm), side_, clusters_};
+  }
 
  private:
   Index gram_at(Index arm) const { return (2 * arms_) + (arm * side_ * side_); }

@@ -11,9 +11,12 @@ namespace causalgp {
 
 class WeightBelief::At final : public Belief::Marginals {
  public:
-  At(const WeightBelief& belief, const MatrixView& x) : belief_(belief), features_(belief.basis_->evaluate(x)) {}
+  At(const WeightBelief& belief, const MatrixView& x)
+      : belief_(belief), features_(belief.basis_->evaluate(x)) {}
 
-  Matrix mean(Index arm) const override { return belief_.basis_->latent(features_, belief_.mean_by_arm_.col(arm)); }
+  Matrix mean(Index arm) const override {
+    return belief_.basis_->latent(features_, belief_.mean_by_arm_.col(arm));
+  }
 
   Vector variance(const Loadings& loadings) const override {
     std::vector<Index> used;
@@ -50,7 +53,8 @@ class WeightBelief::At final : public Belief::Marginals {
       for (Index arm = 0; arm < channel.direction.size(); ++arm) {
         if (channel.direction[arm] == 0 || by_shape[arm].size() == 0) continue;
         const Index own = channel.column_in(arm);
-        const TimedFeature part = own < basis.features() ? TimedFeature{own, -1} : basis.timed()[own - basis.features()];
+        const TimedFeature part =
+            own < basis.features() ? TimedFeature{own, -1} : basis.timed()[own - basis.features()];
         const auto factor = by_shape[arm].col(1 + part.shape);
         if (factor.size() == 1) {
           column += channel.direction[arm] * factor[0] * features_.col(part.feature);
@@ -71,7 +75,12 @@ class WeightBelief::At final : public Belief::Marginals {
     for (std::size_t s = 0; s < belief_.remainder_.couplings.size(); ++s) {
       const Matrix& coupling = belief_.remainder_.couplings[s];
       if (coupling.size() == 0) continue;
-      result += totals(first).lazyProduct(coupling).cwiseProduct(totals(second)).rowwise().sum().cwiseProduct(belief_.missed(features_, s));
+      result += totals(first)
+                    .lazyProduct(coupling)
+                    .cwiseProduct(totals(second))
+                    .rowwise()
+                    .sum()
+                    .cwiseProduct(belief_.missed(features_, s));
     }
     return result;
   }
@@ -79,7 +88,8 @@ class WeightBelief::At final : public Belief::Marginals {
   // rows x arms.
   Matrix totals(const Loadings& loadings) const {
     Matrix result(features_.rows(), static_cast<Index>(loadings.size()));
-    for (Index arm = 0; arm < result.cols(); ++arm) result.col(arm) = total_loading(loadings[arm], result.rows());
+    for (Index arm = 0; arm < result.cols(); ++arm)
+      result.col(arm) = total_loading(loadings[arm], result.rows());
     return result;
   }
 
@@ -90,8 +100,8 @@ class WeightBelief::At final : public Belief::Marginals {
   Matrix features_;
 };
 
-WeightBelief::WeightBelief(std::shared_ptr<const Basis> basis, std::vector<Channel> channels, Gaussian weights,
-                           Remainder remainder)
+WeightBelief::WeightBelief(std::shared_ptr<const Basis> basis, std::vector<Channel> channels,
+                           Gaussian weights, Remainder remainder)
     : basis_(std::move(basis)),
       channels_(std::move(channels)),
       weights_(std::move(weights)),
@@ -100,7 +110,8 @@ WeightBelief::WeightBelief(std::shared_ptr<const Basis> basis, std::vector<Chann
 
 Vector WeightBelief::missed(const Matrix& features, std::size_t source) const {
   Vector left = Vector::Ones(features.rows());
-  for (Index f = 0; f < basis_->size(source); ++f) left -= features.col(basis_->start(source) + f).cwiseAbs2();
+  for (Index f = 0; f < basis_->size(source); ++f)
+    left -= features.col(basis_->start(source) + f).cwiseAbs2();
   return left.cwiseMax(0.0);
 }
 
@@ -130,17 +141,20 @@ Gaussian WeightBelief::sums(const MatrixView& x, const Sums& sums) const {
         serial::multiply(1, by_period, Op::kPlain, basis_->shapes(), Op::kPlain, 0, shaped);
         for (Index t = flat; t < basis_->width(); ++t) {
           const TimedFeature& one = basis_->timed()[t - flat];
-          part.row(t).segment(a * k, k) += features.col(one.feature).transpose() * Matrix::Map(&shaped(0, one.shape), size, k);
+          part.row(t).segment(a * k, k) +=
+              features.col(one.feature).transpose() * Matrix::Map(&shaped(0, one.shape), size, k);
         }
       }
       serial::multiply(1, features, Op::kTransposed, totals, Op::kPlain, 1, part.topRows(flat));
       for (std::size_t s = 0; s < remainder_.couplings.size() && remainder_.in_sums; ++s) {
         if (remainder_.couplings[s].size() == 0) continue;
-        const Matrix left = missed(features, s).asDiagonal() * totals;
+        const Matrix left = size == x.rows() ? product(basis_->missed(x, features, s), totals)
+                                             : Matrix(missed(features, s).asDiagonal() * totals);
         for (Index pair = 0; pair < arms * arms; ++pair) {
           const auto [a, b] = std::pair(pair / arms, pair % arms);
-          serial::multiply(remainder_.couplings[s](sums.arms[a], sums.arms[b]), left.middleCols(a * k, k), Op::kTransposed,
-                           totals.middleCols(b * k, k), Op::kPlain, 1, part.block(basis_->width() + (a * k), b * k, k, k));
+          serial::multiply(remainder_.couplings[s](sums.arms[a], sums.arms[b]), left.middleCols(a * k, k),
+                           Op::kTransposed, totals.middleCols(b * k, k), Op::kPlain, 1,
+                           part.block(basis_->width() + (a * k), b * k, k, k));
         }
       }
     }
@@ -149,8 +163,8 @@ Gaussian WeightBelief::sums(const MatrixView& x, const Sums& sums) const {
   Matrix design(weights_.mean.size(), arms * k);
   for (Index j = 0; j < design.rows(); ++j) {
     for (Index a = 0; a < arms; ++a) {
-      design.row(j).segment(a * k, k) =
-          channels_[j].direction[sums.arms[a]] * parts[0].row(channels_[j].column_in(sums.arms[a])).segment(a * k, k);
+      design.row(j).segment(a * k, k) = channels_[j].direction[sums.arms[a]] *
+                                        parts[0].row(channels_[j].column_in(sums.arms[a])).segment(a * k, k);
     }
   }
   return {design.transpose() * weights_.mean,
@@ -166,14 +180,17 @@ Matrix WeightBelief::deviations(const MatrixView& x, const std::vector<Loadings>
   for (std::size_t l = 0; l < loadings.size(); ++l) {
     std::vector<Index> used;
     const Matrix design = at.design_of(loadings[l], used);
-    multiply_into(Matrix(drawn(Eigen::all, used)), Op::kPlain, design, Op::kTransposed, result.middleCols(static_cast<Index>(l) * m, m));
+    multiply_into(Matrix(drawn(Eigen::all, used)), Op::kPlain, design, Op::kTransposed,
+                  result.middleCols(static_cast<Index>(l) * m, m));
   }
   const auto size = static_cast<Index>(loadings.size());
   Matrix left(m, size * size);
-  for (Index pair = 0; pair < left.cols(); ++pair) left.col(pair) = at.remainder(loadings[pair / size], loadings[pair % size]);
+  for (Index pair = 0; pair < left.cols(); ++pair)
+    left.col(pair) = at.remainder(loadings[pair / size], loadings[pair % size]);
   for (Index i = 0; i < m; ++i) {
     if (left.row(i).isZero(0)) continue;
-    result(Eigen::all, Eigen::seqN(i, size, m)) += gaussian_deviations(left.row(i).reshaped(size, size), count, random);
+    result(Eigen::all, Eigen::seqN(i, size, m)) +=
+        gaussian_deviations(left.row(i).reshaped(size, size), count, random);
   }
   return result;
 }

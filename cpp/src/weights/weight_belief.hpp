@@ -6,7 +6,8 @@
 
 namespace causalgp {
 
-// The prior variance that inducing points leave out, which is taken as independent between rows.
+// The prior variance that inducing points leave out. Between more than kMarginalRows rows it is taken as
+// independent.
 struct Remainder {
   std::vector<Matrix> couplings;  // For each source, arms x arms; empty if it leaves nothing out.
   bool in_sums = true;            // The averages of version-1 files did not count it.
@@ -14,7 +15,8 @@ struct Remainder {
 
 class WeightBelief final : public Belief {
  public:
-  WeightBelief(std::shared_ptr<const Basis> basis, std::vector<Channel> channels, Gaussian weights, Remainder remainder);
+  WeightBelief(std::shared_ptr<const Basis> basis, std::vector<Channel> channels, Gaussian weights,
+               Remainder remainder);
 
   std::unique_ptr<Marginals> marginals(const MatrixView& x) const override;
   Gaussian sums(const MatrixView& x, const Sums& sums) const override;

@@ -7,7 +7,6 @@
 #include "data/input.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
-#include "prior/prior.hpp"
 #include "weights/weight_belief.hpp"
 
 namespace causalgp {
@@ -40,8 +39,9 @@ struct Tally {
 
 ScaleSampler sampler_of(const WeightMember& member, const NormalEquations& equations) {
   const Matrix precision = equations.precision(member.channels, member.channels);
-  return {member.scales, member.references.asDiagonal() * precision * member.references.asDiagonal(),
-          member.references.cwiseProduct(Vector(equations.score(member.channels)) - precision * member.centres)};
+  return {
+      member.scales, member.references.asDiagonal() * precision * member.references.asDiagonal(),
+      member.references.cwiseProduct(Vector(equations.score(member.channels)) - precision * member.centres)};
 }
 
 Matrix draws_of(const Gaussian& weights, Index count, Random& random) {
@@ -75,7 +75,8 @@ Statistics WeightFit::statistics_of(const Data& data) const {
 }
 
 void WeightFit::advance(const Statistics& statistics) {
-  if (likelihood_->is_gaussian()) loop_ = SiteLoop(loop_.position());  // Its steps are exact, and need no check.
+  if (likelihood_->is_gaussian())
+    loop_ = SiteLoop(loop_.position());  // Its steps are exact, and need no check.
   const Vector before = result_.weights.mean;
   bool proposed = false;
   loop_.advance(statistics.log_density(), [&] {
@@ -93,7 +94,8 @@ void WeightFit::advance(const Statistics& statistics) {
 
 void WeightFit::pass_while(const Data& data, const std::function<bool()>& wanted) {
   while (is_running() && wanted()) {
-    if (!reusable_ || !likelihood_->is_gaussian()) reusable_ = std::make_shared<Statistics>(statistics_of(data));
+    if (!reusable_ || !likelihood_->is_gaussian())
+      reusable_ = std::make_shared<Statistics>(statistics_of(data));
     advance(*reusable_);
   }
 }
@@ -133,7 +135,8 @@ SiteLoop::Proposal WeightFit::propose(const Statistics& statistics) {
 
   const Position next = evidence.position(result_.weights.mean, variances_);
   const Pair step = evidence.step(position(), next, variances_);
-  cluster_effects_ = {next.effects, evidence.effect_variances(variances_), evidence.effect_spread(next, variances_)};
+  cluster_effects_ = {next.effects, evidence.effect_variances(variances_),
+                      evidence.effect_spread(next, variances_)};
   SiteLoop::Proposal proposal{flattened(next), step[0], step[1], variances_.dispersion.cwiseInverse(),
                               likelihood_->is_gaussian() ? SiteLoop::End::kNow : SiteLoop::End::kIfShort};
   if (proposals_++ < kWarmUps) {
@@ -148,12 +151,13 @@ SiteLoop::Proposal WeightFit::propose(const Statistics& statistics) {
 void WeightFit::refit_variances(const Evidence& evidence) {
   constexpr Index kDraws = 12;
   if (clusters_ == 0 && !likelihood_->is_dispersed()) return;
-  variances_ = evidence.refitted(variances_, draws_of(result_.weights, kDraws, random_), likelihood_->is_dispersed(), prior_->noise);
+  variances_ = evidence.refitted(variances_, draws_of(result_.weights, kDraws, random_),
+                                 likelihood_->is_dispersed(), prior_->noise);
 }
 
 std::vector<WeightFit::Result> WeightFit::sample(const NormalEquations& equations) {
   const bool moving = proposals_ <= kWarmUps;
-  const Index rounds = proposals_ < kWarmUps ? prior::knob("warm_rounds", 1) : rounds_;
+  const Index rounds = proposals_ < kWarmUps ? 1 : rounds_;
   const auto count = static_cast<Index>(members_.size());
   const auto chains = static_cast<Index>(members_[0].chains.size());
   std::vector<std::uint64_t> seeds(count * chains);
@@ -183,7 +187,8 @@ std::vector<WeightFit::Result> WeightFit::sample(const NormalEquations& equation
     });
 
     Matrix means(size, chains * rounds);
-    for (Index draw = 0; draw < means.cols(); ++draw) means.col(draw) = tallies[draw / rounds].means[draw % rounds];
+    for (Index draw = 0; draw < means.cols(); ++draw)
+      means.col(draw) = tallies[draw / rounds].means[draw % rounds];
     Tally& total = tallies[0];
     for (Index chain = 1; chain < chains; ++chain) {
       total.covariance += tallies[chain].covariance;
@@ -196,7 +201,8 @@ std::vector<WeightFit::Result> WeightFit::sample(const NormalEquations& equation
     const Index all = equations.score.size();
     Result& result = results[m] = {{Vector::Zero(all), Matrix::Zero(all, all)}, Vector::Zero(all)};
     result.weights.mean(own.channels) = own.centres + own.references.cwiseProduct(mean);
-    result.weights.covariance(own.channels, own.channels) = unit.asDiagonal() * total.covariance * unit.asDiagonal();
+    result.weights.covariance(own.channels, own.channels) =
+        unit.asDiagonal() * total.covariance * unit.asDiagonal();
     result.prior_variances(own.channels) = total.variances.cwiseProduct(unit.cwiseAbs2());
   });
   return results;
@@ -219,22 +225,26 @@ void WeightFit::weigh(const std::vector<Result>& results, const NormalEquations&
   // About their average, so that rounding in a close fit does not swamp their differences.
   const Vector centre = means.rowwise().mean();
   means.colwise() -= centre;
-  const Vector weights = stacking_weights(inner_product(means, product(equations.precision, means)),
-                                          means.transpose() * (equations.score - equations.precision * centre), penalty);
+  const Vector weights =
+      stacking_weights(inner_product(means, product(equations.precision, means)),
+                       means.transpose() * (equations.score - equations.precision * centre), penalty);
   for (Index j = 0; j < weights.size(); ++j) members_[live[j]].weight = weights[j];
 }
 
 Fitted WeightFit::fitted() const {
   // The channels left out add up to this many degrees of freedom, out of a posterior's tens.
-  const double kNegligibleFreedom = prior::knob("prune", 0.02);
+  constexpr double kNegligibleFreedom = 0.02;
   Gaussian weights = result_.weights;
   Vector importance = (weights.covariance.diagonal() + weights.mean.cwiseAbs2()).cwiseProduct(information_);
-  for (const WeightPrior::Doubt& doubt : prior_->doubts) weights.covariance(doubt.channel, doubt.channel) = doubt.sd * doubt.sd;
+  for (const WeightPrior::Doubt& doubt : prior_->doubts)
+    weights.covariance(doubt.channel, doubt.channel) = doubt.sd * doubt.sd;
   // What the rows said little of may still matter to new ones, so a wide belief also counts.
   importance += weights.covariance.diagonal() * information_[0] / 100;
   std::vector<Index> kept = index_range(0, importance.size());
   std::stable_sort(kept.begin(), kept.end(), [&](Index a, Index b) { return importance[a] > importance[b]; });
-  for (double lost = 0; !is_running() && kept.size() > 1 && (lost += importance[kept.back()]) < kNegligibleFreedom;) kept.pop_back();
+  for (double lost = 0;
+       !is_running() && kept.size() > 1 && (lost += importance[kept.back()]) < kNegligibleFreedom;)
+    kept.pop_back();
   std::sort(kept.begin(), kept.end());
   std::vector<Channel> channels;
   channels.reserve(kept.size());
@@ -248,8 +258,11 @@ Fitted WeightFit::fitted() const {
     coupling += result_.prior_variances[leader.channel] * direction.lazyProduct(direction.transpose());
   }
   Fitted fitted{std::make_shared<WeightBelief>(prior_->basis, std::move(channels),
-                                               Gaussian{weights.mean(kept), weights.covariance(kept, kept)}, std::move(remainder)),
-                {}, variances_, cluster_effects_};
+                                               Gaussian{weights.mean(kept), weights.covariance(kept, kept)},
+                                               std::move(remainder)),
+                {},
+                variances_,
+                cluster_effects_};
   for (std::size_t m = 0; m < members_.size(); ++m) {
     if (members_[m].weight == 0) continue;
     fitted.summary.structures.push_back(prior_->members[m].name);
@@ -266,7 +279,8 @@ WeightFit WeightFit::pooled(const std::vector<const WeightFit*>& fits) {
   std::vector<Gaussian> parts;
   pool.cluster_effects_.means.setZero();
   for (const WeightFit* fit : fits) {
-    if (fit->prior_ != pool.prior_) throw InputError("only a model and its reconditioned copies can be pooled");
+    if (fit->prior_ != pool.prior_)
+      throw InputError("only a model and its reconditioned copies can be pooled");
     parts.push_back(fit->result_.weights);
     pool.cluster_effects_.means += fit->cluster_effects_.means / static_cast<double>(count);
     if (!fit->loop_.converged()) pool.loop_ = fit->loop_;

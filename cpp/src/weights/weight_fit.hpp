@@ -13,8 +13,8 @@ namespace causalgp {
 class WeightFit {
  public:
   // Each chain keeps about `rounds` draws.
-  WeightFit(WeightPrior prior, std::shared_ptr<const Likelihood> likelihood, Variances variances, Index clusters,
-            Index rounds, std::uint64_t seed);
+  WeightFit(WeightPrior prior, std::shared_ptr<const Likelihood> likelihood, Variances variances,
+            Index clusters, Index rounds, std::uint64_t seed);
 
   const Basis& basis() const { return *prior_->basis; }
   const std::shared_ptr<const Basis>& shared_basis() const { return prior_->basis; }
@@ -29,8 +29,8 @@ class WeightFit {
   void warm_up(const Data& data);
   void finish(const Data& data);
 
-  // For other rows, or the same with other noise, by which each arm's dispersion changes by a factor. Draws that
-  // have been made are kept.
+  // For other rows, or the same with other noise, by which each arm's dispersion changes by a factor. Draws
+  // that have been made are kept.
   void restart(const Vector& factors = {});
 
   bool is_running() const { return loop_.is_running(); }
@@ -70,7 +70,7 @@ class WeightFit {
   SiteLoop loop_;
   int proposals_ = 0;
   Result result_;
-  Vector anchor_;  // The mean before the last step.
+  Vector anchor_;       // The mean before the last step.
   Vector information_;  // Each channel's precision from the rows alone.
   ClusterEffects cluster_effects_;
   std::shared_ptr<const Statistics> reusable_;  // Gaussian sites do not depend on the position.

@@ -47,12 +47,12 @@ struct WeightPrior {
 
 struct WeightRecipe {
   Index chains;
-  Index pairs;                           // How many products of two columns to consider beside the search's terms.
+  Index products;  // How many products of two columns to consider beside the search's terms.
   std::vector<Regressor> suspects = {};  // Further shared terms to consider.
   std::vector<Term> absences = {};       // For each arm, a term that rises to 1 where it has no rows.
 };
 
-WeightPrior make_weight_prior(const Data& data, const Likelihood& likelihood, const Plan& plan, const Draft& draft,
-                              const WeightRecipe& recipe, const Options& options);
+WeightPrior make_weight_prior(const Data& data, const Likelihood& likelihood, const Plan& plan,
+                              const Draft& draft, const WeightRecipe& recipe, const Options& options);
 
 }  // namespace causalgp
