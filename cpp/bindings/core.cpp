@@ -8,23 +8,12 @@
 #include "causalgp/model.hpp"
 #include "causalgp/posterior.hpp"
 #include "causalgp/runtime.hpp"
+#include "host.hpp"
 
 namespace py = pybind11;
 using namespace causalgp;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-// Runs `work` without the GIL. Ctrl-C stops it, and `progress`, unless None, hears the count of evaluations.
-template <typename Work>
-auto interruptibly(int threads, const Work& work, const py::object& progress = py::none()) {
-  const py::gil_scoped_release release;
-  const Execution execution(threads, [&progress](int evaluations) {
-    const py::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(evaluations);
-  });
-  return work();
-}
 
 // A method as a function that also takes the number of threads.
 template <typename Result, typename... Arguments>
@@ -43,19 +32,18 @@ void take_routine(const py::dict& capsules, const char* name, Routine& routine) 
   routine = reinterpret_cast<Routine>(capsule.get_pointer());
 }
 
-void use_capsules(const py::dict& capsules, std::uintptr_t get_threads, std::uintptr_t set_threads) {
+// SciPy's BLAS and LAPACK, so that a wheel links none.
+void use_scipy_routines() {
+  const py::dict capsules;
+  for (const char* name : {"scipy.linalg.cython_blas", "scipy.linalg.cython_lapack"})
+    capsules.attr("update")(py::module_::import(name).attr("__pyx_capi__"));
   Lapack routines;
   take_routine(capsules, "dgemm", routines.gemm);
   take_routine(capsules, "dsyrk", routines.syrk);
   take_routine(capsules, "dtrmm", routines.trmm);
   take_routine(capsules, "dtrsm", routines.trsm);
   take_routine(capsules, "dpotrf", routines.potrf);
-  if (get_threads != 0) {
-    // NOLINTBEGIN(performance-no-int-to-ptr): ctypes gives addresses as integers.
-    routines.swap_threads = thread_control(reinterpret_cast<int (*)()>(get_threads),
-                                           reinterpret_cast<void (*)(int)>(set_threads));
-    // NOLINTEND(performance-no-int-to-ptr)
-  }
+  routines.swap_threads = find_thread_control(routines);
   use_lapack(std::move(routines));
 }
 
@@ -200,21 +188,13 @@ void bind_model(py::module_& module) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
-  py::register_local_exception_translator([](std::exception_ptr thrown) {
-    try {
-      if (thrown) std::rethrow_exception(thrown);
-    } catch (const InputError& error) {
-      py::set_error(py::module_::import("causalgp.errors").attr("InputError"), error.what());
-    }
-  });
+  translate_input_errors();
+  use_scipy_routines();
   module.attr("PILOT_ROWS") = kPilotRows;
   module.attr("DEFAULT_KERNEL") = kDefaultKernel;
   module.def("pilot_sizes", &pilot_sizes);
   module.def("draw_ranks", &draw_ranks);
-  module.def("use_capsules", &use_capsules);
   bind_objective(module);
   bind_values(module);
   bind_model(module);
-  py::module_::import("causalgp._blas").attr("install")(module.attr("use_capsules"));
 }

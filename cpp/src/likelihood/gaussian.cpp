@@ -7,9 +7,10 @@ const LikelihoodKind& gaussian_kind();
 
 namespace {
 
-class Gaussian final : public Likelihood {
+class NormalNoise final : public Likelihood {
  public:
-  explicit Gaussian(Vector settings) : Likelihood(gaussian_kind(), kIdentityLink, std::move(settings), 3) {}
+  explicit NormalNoise(Vector settings)
+      : Likelihood(gaussian_kind(), kIdentityLink, std::move(settings), 3) {}
 
   static LikelihoodKind::Suit suits(const Responses& responses) {
     return responses.event.size() + responses.exposure.size() > 0 ? LikelihoodKind::Suit::kRefused
@@ -64,8 +65,8 @@ class Gaussian final : public Likelihood {
 }  // namespace
 
 const LikelihoodKind& gaussian_kind() {
-  static constexpr LikelihoodKind kKind{"gaussian",      "continuous",    "no event and no exposure",
-                                        Gaussian::suits, Gaussian::learn, make_as<Gaussian>};
+  static constexpr LikelihoodKind kKind{"gaussian",         "continuous",       "no event and no exposure",
+                                        NormalNoise::suits, NormalNoise::learn, make_as<NormalNoise>};
   return kKind;
 }
 

@@ -5,76 +5,108 @@
 
 namespace causalgp::prior {
 
-// Units
-inline constexpr double kLinkSignal = 1.1;  // `signal` on a log or log-odds scale.
-inline constexpr double kLinkNoise = 1.7;   // `noise` there, at the most: that of the logistic distribution.
-inline constexpr double kRowsOfUnitMissable =
-    400;  // `missable` is `noise` when the smallest arm has this many rows,
-inline constexpr double kMissableDecay = 0.35;     // and falls as this power of them,
-inline constexpr double kFewestMissableRows = 50;  // from this many on.
+// On a log or log-odds scale: `signal`, and the most that `noise` can be, the logistic distribution's SD.
+inline constexpr double kLinkSignal = 1.1;
+inline constexpr double kLinkNoise = 1.7;
 
-// Levels. Centring an arm on its own mean is biased under confounding, so each arm's level stays free.
+// `missable` is `noise` when the smallest arm has so many rows. It falls as a power of them, from the fewest
+// on.
+inline constexpr double kRowsOfUnitMissable = 400;
+inline constexpr double kMissableDecay = 0.35;
+inline constexpr double kFewestMissableRows = 80;
+
+// Centring an arm on its own mean is biased under confounding, so each arm's level stays free.
 inline constexpr double kLevelSd = 2.0;
-inline constexpr double kScoreSd =
-    1.0;  // × noise. Shrinking the dependence on the score would pass it off as an effect.
-inline constexpr double kScoreBendSd = 0.1;  // × noise, of the score's waves.
-inline constexpr double kAbsenceSd =
-    0.4;                                  // × noise: how far an arm may depart, unseen, where it has no rows.
-inline constexpr double kPeriodSd = 0.5;  // Of the shared log hazard's waves over the periods.
 
-// Terms
-inline constexpr double kTermCost = 1.5;  // Of any term, in 1,000 rows; it grows as half the log of the rows.
-inline constexpr double kLinkTermCost = 1.5;  // More, where a row says little.
-inline constexpr double kScoreTermCost =
-    0.0;  // Instead, in the score, which is to be less sparse than the outcome's model.
-inline constexpr double kNoiseTermCost = 1.0;  // Instead, in the noise profile.
-inline constexpr double kFactorCost =
-    1.0;  // Of each factor after the first, beside that of choosing its column.
-inline constexpr double kKnotCost = 1.5;  // A third of this for a knot that another term has.
+// × noise: the score's line and its waves. Shrinking the line would pass confounding off as an effect.
+inline constexpr double kScoreSd = 1.0;
+inline constexpr double kScoreBendSd = 0.1;
+
+// × noise: how far an arm may depart, unseen, where it has no rows.
+inline constexpr double kAbsenceSd = 0.4;
+
+// Of the shared log hazard's waves over the periods, and of a change in a log hazard ratio over follow-up.
+inline constexpr double kPeriodSd = 0.5;
+inline constexpr double kTimedSd = 0.15;
+
+// The cost of any term in 1,000 rows, which grows as half the log of the rows. One of the next three is
+// added: under a link, where a row says little; in the score, which is to be less sparse; in the noise
+// profile.
+inline constexpr double kTermCost = 1.5;
+inline constexpr double kLinkTermCost = 1.5;
+inline constexpr double kScoreTermCost = 0.0;
+inline constexpr double kNoiseTermCost = 1.0;
+
+// Beside that of choosing its column: a further factor; a knot, a third as much if another term has it; a
+// ramp.
+inline constexpr double kFactorCost = 1.0;
+inline constexpr double kKnotCost = 1.5;
 inline constexpr double kRampCost = 0.5;
-inline constexpr double kUnsharedCost = 0.5;  // Of a term that differs between the arms,
-inline constexpr double kStandInCost =
-    0.75;  // and more for each unit of log imbalance of its rows, where it could pass for shared.
-inline constexpr double kSparseCost =
-    20;  // Over the rows or events that a term rests on: a few can be fitted by chance.
-inline constexpr double kSlabCredit =
-    1.0;  // What the search's costs hold for a coefficient's size, which the sampler's slabs price.
-inline constexpr double kRefinementCost = 1.0;  // Of shifting a knot, or sharpening a threshold.
-inline constexpr double kTimedCost = 2.0;       // Of a term's changing over follow-up.
-inline constexpr double kTermReach =
-    1.0;  // How far a term may pass the range that informed it, as a share of that.
-inline constexpr double kFewestSwitches =
-    0.05;                                  // The least expected number of products, or of an index's entries;
-inline constexpr double kLeanToFew = 0.3;  // and the power at which the prior of that number falls.
-inline constexpr double kScoreLeniency =
-    0.3;  // In SDs: how much less evidence the score asks of a pair of columns.
-inline constexpr double kSmallestSlab = 0.03;  // × signal. Five slabs, each this many times the last:
-inline constexpr double kSlabRatio = 3.0;
-inline constexpr double kSlabSpread = 1.2;  // The SD, in slabs, about a centre that a family's terms share.
 
-// Graded scales: a density of the log scale that rises as one power and falls as another.
+// Of a term that differs between the arms, and more for each unit of log imbalance among its rows, where it
+// could stand in for a shared one.
+inline constexpr double kUnsharedCost = 0.5;
+inline constexpr double kStandInCost = 0.75;
+
+// Divided by the rows or events that a term rests on, since a few can be fitted by chance.
+inline constexpr double kSparseCost = 20;
+
+// Of shifting a knot or sharpening a threshold, and of a term's changing over follow-up.
+inline constexpr double kRefinementCost = 1.0;
+inline constexpr double kTimedCost = 2.0;
+
+// What the search's costs hold for a coefficient's size, which the sampler's slabs price themselves.
+inline constexpr double kSlabCredit = 1.0;
+
+// How far a term may pass the range that informed it, as a share of that range.
+inline constexpr double kTermReach = 1.0;
+
+// × signal: the least of five slabs; their ratio; and their SD, in slabs, about a centre that a family
+// shares.
+inline constexpr double kSmallestSlab = 0.03;
+inline constexpr double kSlabRatio = 3.0;
+inline constexpr double kSlabSpread = 1.2;
+
+// The least expected number of products of two columns, or of an index's entries, and the power at which the
+// prior of that number falls.
+inline constexpr double kFewestSwitches = 0.05;
+inline constexpr double kLeanToFew = 0.3;
+
+// A graded scale's log has a density that rises as one power and falls as another, about a shift that its
+// family shares.
 inline constexpr double kRise = 0.5;
 inline constexpr double kSharedTail = 1.0;
 inline constexpr double kEffectTail = 2.0;
-inline constexpr double kFamilySd = 0.8;       // Of the shift of log scale that a family's groups share.
-inline constexpr double kAdditiveSd = 0.5;     // × signal, over all columns.
-inline constexpr double kEffectSd = 0.3;       // × missable, over all columns.
-inline constexpr double kBendShare = 0.7;      // A column's waves, beside its line.
-inline constexpr double kPairSd = 0.1;         // × noise, for each pair of columns that interact.
-inline constexpr double kPairEffectSd = 0.05;  // × missable.
-inline constexpr double kAfterTerms = 0.15;  // The share of its scale that a shared part keeps beside terms,
-inline constexpr double kAfterOthers = 0.3;  // and beside another part.
-inline constexpr double kIndexSd = 1.0;      // × signal.
-inline constexpr double kIndexSparsity =
-    1.0;                                  // The power at which the prior of its direction's entries falls.
-inline constexpr double kTimedSd = 0.15;  // Of a change of log hazard ratio over follow-up.
+inline constexpr double kFamilySd = 0.9;
 
-// Averaging
-inline constexpr double kWeightConcentration = 1.5;  // Of the Dirichlet prior on the structures' weights.
-inline constexpr double kIndexOptimism = 3.0;  // The nats by which choosing the index's curves flatters them.
+// The columns' lines together: × signal if shared, and × missable in an effect. Their waves get a share of
+// it.
+inline constexpr double kAdditiveSd = 0.5;
+inline constexpr double kEffectSd = 0.27;
+inline constexpr double kBendShare = 0.5;
 
-// Clusters
-inline constexpr double kClusterVariance =
-    0.1;  // × noise²: one imagined cluster of this variance keeps the estimates from 0.
+// Each pair of columns that interact: × noise if shared, and × missable in an effect. The score asks this
+// many SDs less evidence of a pair.
+inline constexpr double kPairSd = 0.1;
+inline constexpr double kPairEffectSd = 0.05;
+inline constexpr double kScoreLeniency = 0.3;
+
+// The index's curve: × signal if shared, and × missable for each arm's own. The prior of an entry of its
+// direction falls as a power.
+inline constexpr double kIndexSd = 1.0;
+inline constexpr double kIndexEffectSd = 0.1;
+inline constexpr double kIndexSparsity = 1.0;
+
+// The share of its scale that a shared part keeps beside terms, and after another part.
+inline constexpr double kAfterTerms = 0.15;
+inline constexpr double kAfterOthers = 0.3;
+
+// Of the Dirichlet prior on the structures' weights; and the nats by which choosing an index flatters its
+// fit.
+inline constexpr double kWeightConcentration = 1.5;
+inline constexpr double kIndexOptimism = 3.0;
+
+// × noise²: one imagined cluster of this variance keeps the clusters' variances from 0.
+inline constexpr double kClusterVariance = 0.1;
 
 }  // namespace causalgp::prior

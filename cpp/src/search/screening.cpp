@@ -32,7 +32,7 @@ std::vector<double> bin_edges(const VectorView& column, Index bins) {
 }
 
 // With p the parent, w the weight and r the residual: the sums of w p² xᵏ and of w p r xᵏ over some rows.
-struct Sums {
+struct BinSums {
   double rows = 0, p = 0, px = 0, pxx = 0, r = 0, rx = 0;
 
   void add(const Eigen::Array4f& bin, double x) {
@@ -150,7 +150,7 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
     const auto edges = static_cast<Index>(edges_[c].size());
     for (Index d = 0; d < directions.cols(); ++d) {
       const auto histogram = sums.middleCols(((data_.arms() + d) * cells) + starts_[c], edges + 1);
-      Sums all;
+      BinSums all;
       for (Index b = 0; b <= edges; ++b) all.add(histogram.col(b), centres_[starts_[c] + b]);
       if (all.rows < 2 * kFewestRows || all.p <= 0) continue;
       const double mean = all.px / all.p;
@@ -159,7 +159,7 @@ std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& d
       const double line_score = all.rx - (mean * all.r);
       const bool bends = !is_binary(c) && line_spread > 1e-4 * all.pxx;
       if (bends) offer(0, gain_of(line_score, line_spread, all.pxx), Factor::Shape::kLine, 0);
-      Sums low;
+      BinSums low;
       for (Index b = 0; b < edges; ++b) {
         low.add(histogram.col(b), centres_[starts_[c] + b]);
         if (std::min(low.rows, all.rows - low.rows) < kFewestRows) continue;

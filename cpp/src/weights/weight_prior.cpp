@@ -237,7 +237,8 @@ class PriorBuilder {
     };
     offer_curve(prior::kIndexSd * draft_.signal, fit.amplitudes.minCoeff(), shared_);
     for (Index arm = 0; arm < data_.arms(); ++arm)
-      offer_curve(prior::kEffectSd * draft_.missable, fit.amplitudes[arm], Vector::Unit(data_.arms(), arm));
+      offer_curve(prior::kIndexEffectSd * draft_.missable, fit.amplitudes[arm],
+                  Vector::Unit(data_.arms(), arm));
     const Index d = fit.direction.size();
     const Index entries =
         add_family(counted_family(static_cast<double>(draft_.covariates - 1), static_cast<double>(d - 1)));
