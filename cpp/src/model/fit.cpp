@@ -18,7 +18,6 @@ namespace causalgp {
 namespace {
 
 constexpr Index kMostRowsForNoise = 8000;
-constexpr int kChains = 4;  // Each starts from a search of its own.
 
 bool goes_exact(const Input& input, const Options& options, const Plan& plan) {
   const bool can = options.arms == 2 && input.roles.event.size() == 0 && input.roles.cluster.size() == 0;
@@ -56,6 +55,7 @@ struct Start {
 };
 
 Start start_fit(const Input& input, const Options& options, const Plan& plan, bool exact, bool in_place) {
+  constexpr int kRivals = 3;
   constexpr Index kMostRowsForAllRivals = 30000;
   if (options.max_evaluations < 0) throw InputError("max_evaluations must not be negative");
   if (!options.arm_rows.empty() && static_cast<Index>(options.arm_rows.size()) != options.arms)
@@ -94,8 +94,7 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   Findings findings{{levels_only(data)}};
   if (whole.has(Part::kTerms) || !exact || !likelihood.is_gaussian() || whole.has(Part::kNoise)) {
     SearchOptions search{covariates, likelihood.is_gaussian() ? 0 : prior::kLinkTermCost};
-    if (whole.has(Part::kTerms) && !exact)
-      search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : kChains - 1;
+    if (whole.has(Part::kTerms) && !exact) search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : kRivals;
     findings = search_terms(data, likelihood, search);
   }
   if (!whole.has(Part::kPropensity)) add_score();
@@ -117,16 +116,16 @@ bool learn_noise(Start& start, const std::function<Vector(const Data&)>& latent)
 
 WeightFit fit_weights(Start& start, const Options& options, const Plan& plan) {
   constexpr Index kProducts = 30;
-  constexpr Index kRounds = 6;  // With them, another seed moves effects by about 0.1 SD.
+  constexpr WeightFit::Effort kEffort{4, 6};  // With it, another seed moves effects by about 0.1 SD.
   const Preparation& preparation = start.preparation;
   const Likelihood& likelihood = *preparation.likelihood;
   const Draft& draft = start.draft;
-  const WeightRecipe recipe{kChains, kProducts, start.suspects, preparation.score.absences(draft.covariates)};
+  const WeightRecipe recipe{kProducts, start.suspects, preparation.score.absences(draft.covariates)};
   // Clusters start out mattering, so that features do not take their effects first.
   const double cluster_variance = preparation.clusters > 0 ? draft.noise * draft.noise / 4 : 0;
   WeightFit fit(make_weight_prior(start.data, likelihood, plan, draft, recipe, options),
                 preparation.likelihood, {draft.problem.dispersion, cluster_variance, cluster_variance / 4},
-                preparation.clusters, kRounds, options.seed);
+                preparation.clusters, kEffort, options.seed);
   const bool whole = draft.rows == start.data.rows();
   fit.warm_up(start.data);
   const auto latent = [&](const Data& rows) -> Vector {

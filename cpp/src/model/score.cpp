@@ -52,9 +52,8 @@ Data contrast_of(const Data& data, Index arm) {
 }
 
 Score::Surface fit_surface(Data pair, Suspects& suspects) {
-  constexpr Index kChains = 2;
   constexpr Index kProducts = 100;
-  constexpr Index kRounds = 4;
+  constexpr WeightFit::Effort kEffort{2, 4};
   const LikelihoodKind& kind = likelihood_named("logistic");
   const auto likelihood = kind.make(kind.learn({pair.y, {}, {}, pair.weight, Vector::Zero(pair.rows()), 1}));
   pair.offset.setConstant(likelihood->offset(0));
@@ -66,8 +65,8 @@ Score::Surface fit_surface(Data pair, Suspects& suspects) {
   find_pairs(pair, *likelihood, prior::kScoreLeniency, draft);
   suspects.pairs = draft.pairs;
   const Plan plan{{{{Part::kTerms, Part::kAdditive, Part::kPairs}}}};
-  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, {kChains, kProducts}, {}), likelihood,
-                {Vector::Ones(1)}, 0, kRounds, 0);
+  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, {kProducts}, {}), likelihood,
+                {Vector::Ones(1)}, 0, kEffort, 0);
   fit.finish(pair);
 
   const std::vector<Regressor>& found = draft.findings.regression.regressors;
@@ -101,7 +100,6 @@ Matrix Score::columns_of(const Matrix& log_odds) const {
 }
 
 std::vector<Term> Score::absences(Index first) const {
-  constexpr double kRampOddsRatio = 3;  // On either side of absence.
   std::vector<Term> terms;
   for (Index arm = 0; arm < arms(); ++arm) {
     const Index column = std::max<Index>(arm - (arms() - columns()), 0);
@@ -110,8 +108,8 @@ std::vector<Term> Score::absences(Index first) const {
       return height *
              std::tanh(((sign * (logit(shares[arm]) - std::log(ratio))) - centres[column]) / widths[column]);
     };
-    const double near = at(kAbsentOddsRatio / kRampOddsRatio);
-    const double far = at(kAbsentOddsRatio * kRampOddsRatio);
+    const double near = at(kAbsentOddsRatio / 2);
+    const double far = at(kAbsentOddsRatio);
     terms.push_back({{first + column, sign > 0 ? Factor::Shape::kBelow : Factor::Shape::kAbove,
                       (near + far) / 2, std::abs(far - near)}});
   }

@@ -43,10 +43,12 @@ inline constexpr double kFactorCost = 1.0;
 inline constexpr double kKnotCost = 1.5;
 inline constexpr double kRampCost = 0.5;
 
-// Of a term that differs between the arms, and more for each unit of log imbalance among its rows, where it
-// could stand in for a shared one.
+// Of a term that differs between the arms; and more for each unit of log imbalance among its rows, where it
+// could stand in for a shared one. That is halved for a term that rests on so few rows, whose imbalance may
+// be chance.
 inline constexpr double kUnsharedCost = 0.5;
 inline constexpr double kStandInCost = 0.75;
+inline constexpr double kStandInRows = 100;
 
 // Divided by the rows or events that a term rests on, since a few can be fitted by chance.
 inline constexpr double kSparseCost = 20;

@@ -113,9 +113,13 @@ std::vector<Index> relevant_columns(const Data& data, const WorkingProblem& prob
 
 ScaledTerm bounded_term(const Data& data, const Term& term, const VectorView& direction) {
   const Vector values = term_values(term, data.x);
-  ScaledTerm bounded{term,
-                     std::sqrt((values.squaredNorm() + 1e-12) / (values.cwiseAbs2().squaredNorm() + 1e-12)),
-                     HUGE_VAL, -HUGE_VAL};
+  // Its size where it is large, unless a few wild rows make that far more than its size where it is not 0.
+  constexpr double kMostPeak = 3;
+  const double squares = values.squaredNorm() + 1e-12;
+  const double size =
+      std::min(std::sqrt((values.cwiseAbs2().squaredNorm() + 1e-12) / squares),
+               kMostPeak * std::sqrt(squares / (static_cast<double>((values.array() != 0).count()) + 1e-12)));
+  ScaledTerm bounded{term, 1 / size, HUGE_VAL, -HUGE_VAL};
   for (Index arm = 0; arm < data.arms(); ++arm) {
     if (direction[arm] == 0) continue;
     bounded.lowest = std::min(bounded.lowest, data.of_arm(arm, values).minCoeff());

@@ -83,9 +83,11 @@ class Stepwise {
       const Vector rests = (1 - acts.array()).max(0.0);
       const Vector imbalance = ((squares * acts / totals.dot(acts)).array() + 1e-100) /
                                ((squares * rests / totals.dot(rests)).array() + 1e-100);
+      const auto rows = support.head(terms_).array();
       cost_.segment(d * terms_, terms_).array() +=
-          prior::kUnsharedCost +
-          prior::kStandInCost * (imbalance.array().log().abs() - std::log(2.0)).max(0.0);
+          prior::kUnsharedCost + prior::kStandInCost *
+                                     (imbalance.array().log().abs() - std::log(2.0)).max(0.0) * rows /
+                                     (rows + prior::kStandInRows);
       for (Index j = 0; j < terms_; ++j) {
         if (!pool_[j].empty() && pool_[j].back().column >= pool.first_shared_column)
           cost_[(d * terms_) + j] = kBarred;
@@ -176,7 +178,7 @@ class Stepwise {
 
   std::vector<Regressor> runners_up() const {
     constexpr double kLeastGain = -5;
-    constexpr std::size_t kMost = 60;
+    constexpr std::size_t kMost = 100;
     Vector best = Vector::Constant(candidates_, kLeastGain);
     for_each_entry([&](const Vector& gains, Index /*replaced*/) { best = best.cwiseMax(gains); });
     std::vector<Regressor> result;

@@ -55,7 +55,8 @@ class TermSearch {
       std::set<Term> terms = neighbours(std::array{0.25, 0.08, 0.03}[round % 3]);
       for (Term& term : screen_.propose(parents(all_pairs), regression().directions, problem_.residual(),
                                         problem_.weight)) {
-        if (with_score || term.empty() || term.back().column < options_.covariates)
+        // It enters only as a curve of its own.
+        if (term.empty() || term.back().column < options_.covariates || (with_score && term.size() == 1))
           terms.insert(std::move(term));
       }
       TermPool pool{
@@ -329,7 +330,8 @@ Findings search_terms(const Data& data, const Likelihood& likelihood, const Sear
     Regression start = levels_only(data);
     if (alone > 0) start.directions = found[0].regression.directions;
     const Data part = leave_out_third(data, i).sample(kMostRowsFromScratch);
-    start = TermSearch(part, likelihood, options, start).run(kQuickRounds, true).regression;
+    start =
+        TermSearch(part, likelihood, options, start).run(options.rounds - kFinishingRounds, true).regression;
     return TermSearch(data, likelihood, options, start).run(kFinishingRounds, false);
   };
   if (alone > 0) found[0] = search(0);

@@ -11,7 +11,7 @@ struct SearchOptions {
   double extra_cost = 0;
   std::size_t max_factors = kMaxFactors;
   int rivals = 0;  // Further searches, each started from a different part of the rows.
-  int rounds = 12;
+  int rounds = 14;
 };
 
 // For searches that serve only as a draft, or whose errors count only at second order.

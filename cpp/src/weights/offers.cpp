@@ -5,11 +5,11 @@
 namespace causalgp {
 
 WeightMember take_offers(const Structure& structure, const std::vector<Offer>& offers,
-                         const std::vector<StartedFamily>& families, Index chains) {
-  WeightMember member{structure.name(), {}, {}, {}, {}, std::vector<ScaleState>(chains)};
+                         const std::vector<StartedFamily>& families) {
+  WeightMember member{structure.name(), {}, {}, {}, {}, {}};
   for (const StartedFamily& started : families) {
     member.scales.families.push_back(started.family);
-    for (ScaleState& state : member.starts) state.levels.push_back(started.level);
+    member.start.levels.push_back(started.level);
   }
   std::vector<double> references;
   std::vector<double> centres;
@@ -26,8 +26,7 @@ WeightMember take_offers(const Structure& structure, const std::vector<Offer>& o
       Index choice = started.choice;
       if (offer.start_scale > 0)
         (started.family.scales * reference / offer.start_scale).array().log().abs().minCoeff(&choice);
-      for (Index chain = 0; chain < chains; ++chain)
-        member.starts[chain].choices.push_back(((offer.chains_on >> chain) & 1U) != 0 ? choice : 0);
+      member.start.choices.push_back(offer.starts_on ? choice : 0);
     }
   }
   member.references = Vector::Map(references.data(), static_cast<Index>(references.size()));

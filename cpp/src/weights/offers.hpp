@@ -16,13 +16,13 @@ struct Offer {
   bool yields = false;  // Its scale falls when other parts of the structure come first.
   double cost = 0;
   double centre = 0;
-  double start_scale = 0;    // For a graded group, if not the reference.
-  unsigned chains_on = ~0U;  // For a switch, a bit for each chain that starts with it on.
+  double start_scale = 0;  // For a graded group, if not the reference.
+  bool starts_on = true;   // For a switch.
   Index start = 0;
   Index size = 0;
 };
 
 WeightMember take_offers(const Structure& structure, const std::vector<Offer>& offers,
-                         const std::vector<StartedFamily>& families, Index chains);
+                         const std::vector<StartedFamily>& families);
 
 }  // namespace causalgp

@@ -51,15 +51,16 @@ Matrix draws_of(const Gaussian& weights, Index count, Random& random) {
 }  // namespace
 
 WeightFit::WeightFit(WeightPrior prior, std::shared_ptr<const Likelihood> likelihood, Variances variances,
-                     Index clusters, Index rounds, std::uint64_t seed)
+                     Index clusters, Effort effort, std::uint64_t seed)
     : prior_(std::make_shared<WeightPrior>(std::move(prior))),
       likelihood_(std::move(likelihood)),
       variances_(std::move(variances)),
       clusters_(clusters),
-      rounds_(rounds),
+      rounds_(effort.rounds),
       random_(seed),
       loop_(flattened({prior_->start, Matrix::Zero(clusters, prior_->start.cols())})) {
-  for (const WeightMember& member : prior_->members) members_.push_back({1, member.starts});
+  for (const WeightMember& member : prior_->members)
+    members_.push_back({1, std::vector(effort.chains, member.start)});
 }
 
 Position WeightFit::position() const {

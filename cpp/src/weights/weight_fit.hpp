@@ -12,9 +12,14 @@ namespace causalgp {
 
 class WeightFit {
  public:
-  // Each chain keeps about `rounds` draws.
+  // The draws that each structure keeps.
+  struct Effort {
+    Index chains;
+    Index rounds;
+  };
+
   WeightFit(WeightPrior prior, std::shared_ptr<const Likelihood> likelihood, Variances variances,
-            Index clusters, Index rounds, std::uint64_t seed);
+            Index clusters, Effort effort, std::uint64_t seed);
 
   const Basis& basis() const { return *prior_->basis; }
   const std::shared_ptr<const Basis>& shared_basis() const { return prior_->basis; }

@@ -56,8 +56,7 @@ class PriorBuilder {
     prior_.noise = draft_.noise;
     set_start(shapes);
     for (const Structure& structure : plan_.structures) {
-      WeightMember& member =
-          prior_.members.emplace_back(take_offers(structure, offers_, families_, recipe_.chains));
+      WeightMember& member = prior_.members.emplace_back(take_offers(structure, offers_, families_));
       if (structure.has(Part::kTerms)) member.optimism += draft_.findings.optimism;
       if (structure.has(Part::kIndex)) member.optimism += prior::kIndexOptimism;
       if (std::any_of(structure.parts.begin(), structure.parts.end(), is_radial))
@@ -142,15 +141,13 @@ class PriorBuilder {
       Offer group{Part::kTerms, products, draft_.signal};
       if (!is_plain_product(regressor))
         std::tie(group.family, group.cost) = std::pair(costed_, regressor.cost - prior::kSlabCredit);
-      group.chains_on = 0;
-      for (Index chain = 0; chain < recipe_.chains; ++chain) {
-        const std::size_t search = chain % (1 + draft_.findings.rivals.size());
-        const std::vector<Regressor>& chosen =
-            search == 0 ? found_.regressors : draft_.findings.rivals[search - 1];
-        if (std::any_of(chosen.begin(), chosen.end(),
-                        [&](const Regressor& r) { return r.is_same(regressor); }))
-          group.chains_on |= 1U << chain;
-      }
+      // Chains start with every search's terms on, and each prunes them in its own way.
+      const auto is_among = [&](const std::vector<Regressor>& chosen) {
+        return std::any_of(chosen.begin(), chosen.end(),
+                           [&](const Regressor& r) { return r.is_same(regressor); });
+      };
+      const auto& rivals = draft_.findings.rivals;
+      group.starts_on = is_among(found_.regressors) || std::any_of(rivals.begin(), rivals.end(), is_among);
       offer(group, column_of(regressor), 1, found_.directions.col(regressor.direction));
     }
   }
@@ -296,7 +293,7 @@ class PriorBuilder {
     }
     for (std::size_t r = data_.arms();
          r < std::min(found_.regressors.size(), data_.arms() + kMostTimed) && whole_.has(Part::kTerms); ++r) {
-      offer({Part::kTerms, costed_, draft_.signal, false, prior::kTimedCost, 0, 0, 0},
+      offer({Part::kTerms, costed_, draft_.signal, false, prior::kTimedCost, 0, 0, false},
             add_column(found_columns_[r], 0), 1, found_.directions.col(found_.regressors[r].direction));
     }
   }

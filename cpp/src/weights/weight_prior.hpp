@@ -18,8 +18,8 @@ struct WeightMember {
   Vector references;
   Vector centres;
   ScalePrior scales;
-  std::vector<ScaleState> starts;  // One for each chain.
-  double optimism = 0;             // The nats by which searching and tuning flatter its fit.
+  ScaleState start;
+  double optimism = 0;  // The nats by which searching and tuning flatter its fit.
 };
 
 struct WeightPrior {
@@ -46,7 +46,6 @@ struct WeightPrior {
 };
 
 struct WeightRecipe {
-  Index chains;
   Index products;  // How many products of two columns to consider beside the search's terms.
   std::vector<Regressor> suspects = {};  // Further shared terms to consider.
   std::vector<Term> absences = {};       // For each arm, a term that rises to 1 where it has no rows.
