@@ -24,7 +24,6 @@ from causalgp.policy import Policy, learn_policy, linear_projection
 from causalgp.schema import saved
 from causalgp.separation import absence_causes, single_causes
 
-_OUTCOMES = ("auto", "continuous", "binary", "count", "nonnegative", "survival")
 _RULE_EVALUATIONS, _ADAM_EVALUATIONS = 100, 300  # What each needs to converge on most problems.
 _FEWEST_ABSENT_ROWS, _LEAST_ABSENT_SHARE = 10, 0.01  # Fewer lie in the tail of any score, by chance.
 _MOST_COMPLETIONS = 5  # Each after the first costs about a third of a fit.
@@ -183,11 +182,10 @@ class CMGP(Averages):
         return self._shared_gap_model or super()._gap_model()
 
     def _options(self, outcome: str) -> _core.Options:
-        check_choice("outcome", outcome, _OUTCOMES)
         check_choice("objective", self.objective, _core.Tuning.__members__)
         check_choice("inference", self.inference, _core.Inference.__members__)
         options = _core.Options()
-        options.outcome, options.kernel = outcome, settings.kernel_name(self.kernel)
+        options.outcome, options.kernel = str(outcome), settings.kernel_name(self.kernel)
         options.objective = _core.Tuning.__members__[self.objective]
         options.inference = _core.Inference.__members__[self.inference]
         options.seed = seed_of(self.random_state)
