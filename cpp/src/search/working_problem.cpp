@@ -1,11 +1,11 @@
 #include "search/working_problem.hpp"
 
-#include <utility>
+#include <algorithm>
 
 namespace causalgp {
 
 WorkingProblem working_problem(const Likelihood& likelihood, const Data& data, const Sites& sites,
-                               Vector fitted, double freedom) {
+                               const Vector& fitted, double freedom) {
   constexpr double kPooledRows = 20;  // Of all the arms' dispersion, which steady a small arm's.
   constexpr double kLeastDispersion = 1e-5;
   const Vector precision = sites.precision.rowwise().sum().array() + 1e-100;

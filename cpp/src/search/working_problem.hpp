@@ -17,6 +17,6 @@ struct WorkingProblem {
 
 // `sites` are at `fitted`, which used about `freedom` degrees of freedom.
 WorkingProblem working_problem(const Likelihood& likelihood, const Data& data, const Sites& sites,
-                               Vector fitted, double freedom);
+                               const Vector& fitted, double freedom);
 
 }  // namespace causalgp

@@ -79,6 +79,7 @@ std::shared_ptr<const Belief> version1_weights(ArchiveReader& in, const std::vec
                          weights.covariance.rows() == weights.mean.size() && couplings.rows() == 4 &&
                          couplings.cols() == static_cast<Index>(prior.components().size()));
   std::vector<Channel> channels;
+  channels.reserve(weights.mean.size());
   for (Index j = 0; j < weights.mean.size(); ++j)
     channels.push_back({j % basis->width(), Vector::Unit(2, j / basis->width())});
   Remainder remainder{std::vector<Matrix>(sources.size()), false};

@@ -17,7 +17,8 @@ WeightMember take_offers(const Structure& structure, const std::vector<Offer>& o
     for (const Offer& offer : offers) {
       const StartedFamily& started = families[offer.family];
       if (started.family.is_switch() != switches || (offer.part && !structure.has(*offer.part))) continue;
-      const double reference = offer.reference * (offer.yields ? share_of(structure, *offer.part) : 1);
+      const double reference =
+          offer.reference * (offer.yields && offer.part ? share_of(structure, *offer.part) : 1);
       member.scales.groups.push_back(
           {static_cast<Index>(member.channels.size()), offer.size, offer.family, offer.cost});
       for (Index j = 0; j < offer.size; ++j) member.channels.push_back(offer.start + j);

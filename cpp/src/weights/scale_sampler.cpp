@@ -23,8 +23,10 @@ Index draw_index(const Vector& log_weights, Random& random) {
 // Rounding in the sums can cost a nearly noiseless fit its definiteness, so `attempt` gets growing jitters.
 template <typename Attempt>
 void with_jitter(const Attempt& attempt) {
-  for (double jitter = 1e-13; !attempt(jitter); jitter *= 100) {
+  double jitter = 1e-13;
+  while (!attempt(jitter)) {
     if (jitter > 1e-3) throw InputError("the statistics are not those of any rows");
+    jitter *= 100;
   }
 }
 
@@ -191,6 +193,7 @@ void ScaleSampler::move_switches(ScaleState& state, Random& random) const {
 
 void ScaleSampler::move_levels(ScaleState& state, Random& random) const {
   std::vector<Vector> log_weights;
+  log_weights.reserve(prior_.families.size());
   for (const ScaleFamily& family : prior_.families)
     log_weights.emplace_back(family.level_prior + family.unlisted * family.log_prior.row(0).transpose());
   for (std::size_t g = 0; g < prior_.groups.size(); ++g) {

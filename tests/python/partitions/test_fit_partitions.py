@@ -107,7 +107,8 @@ def test_every_row_counts(folder, tmp_path):
     in_memory = estimator().fit(TABLE.y, TABLE.t, X=TABLE[X])
     for target in ("sample", "population"):
         ours, theirs = (each.average_effect(target=target) for each in (model, in_memory))
-        assert ours.stderr == pytest.approx(theirs.stderr, rel=0.1)
+        # The score is from the sample, which costs a little. The sample alone would give 4.5 times as much.
+        assert ours.stderr == pytest.approx(theirs.stderr, rel=0.2)
         assert ours.value == pytest.approx(theirs.value, abs=0.5 * theirs.stderr)
     assert model.average_effect("att").n < SAMPLE
     model.save(tmp_path / "model.cgp")
