@@ -115,12 +115,11 @@ bool learn_noise(Start& start, const std::function<Vector(const Data&)>& latent)
 }
 
 WeightFit fit_weights(Start& start, const Options& options, const Plan& plan) {
-  constexpr Index kProducts = 30;
   constexpr WeightFit::Effort kEffort{4, 6};  // With it, another seed moves effects by about 0.1 SD.
   const Preparation& preparation = start.preparation;
   const Likelihood& likelihood = *preparation.likelihood;
   const Draft& draft = start.draft;
-  const WeightRecipe recipe{kProducts, start.suspects, preparation.score.absences(draft.covariates)};
+  const WeightRecipe recipe{start.suspects, preparation.score.absences(draft.covariates)};
   // Clusters start out mattering, so that features do not take their effects first.
   const double cluster_variance = preparation.clusters > 0 ? draft.noise * draft.noise / 4 : 0;
   WeightFit fit(make_weight_prior(start.data, likelihood, plan, draft, recipe, options),

@@ -1,5 +1,5 @@
-// Each arm is told from the first by the model of a yes/no outcome, with terms at a lower price and many more
-// products of columns: what confounds can be too weak, piece by piece, for a sparse model to keep.
+// Each arm is told from the first by the model of a yes/no outcome, with terms at a lower price: what
+// confounds can be too weak, piece by piece, for a sparse model to keep.
 #include "model/score.hpp"
 
 #include <algorithm>
@@ -52,7 +52,6 @@ Data contrast_of(const Data& data, Index arm) {
 }
 
 Score::Surface fit_surface(Data pair, Suspects& suspects) {
-  constexpr Index kProducts = 100;
   constexpr WeightFit::Effort kEffort{2, 4};
   const LikelihoodKind& kind = likelihood_named("logistic");
   const auto likelihood = kind.make(kind.learn({pair.y, {}, {}, pair.weight, Vector::Zero(pair.rows()), 1}));
@@ -65,8 +64,8 @@ Score::Surface fit_surface(Data pair, Suspects& suspects) {
   find_pairs(pair, *likelihood, prior::kScoreLeniency, draft);
   suspects.pairs = draft.pairs;
   const Plan plan{{{{Part::kTerms, Part::kAdditive, Part::kPairs}}}};
-  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, {kProducts}, {}), likelihood,
-                {Vector::Ones(1)}, 0, kEffort, 0);
+  WeightFit fit(make_weight_prior(pair, *likelihood, plan, draft, {}, {}), likelihood, {Vector::Ones(1)}, 0,
+                kEffort, 0);
   fit.finish(pair);
 
   const std::vector<Regressor>& found = draft.findings.regression.regressors;

@@ -58,12 +58,12 @@ StartedFamily graded_family(double tail, double shift_sd) {
 
 StartedFamily costed_family() { return switch_family(Vector::Zero(1), Vector::Zero(1)); }
 
-// From well under one switch on, to half of them; the prior leans to few.
+// From well under one switch on, to half of them.
 StartedFamily counted_family(double candidates, double listed) {
   constexpr Index kChances = 9;
   const Vector log_odds =
       Vector::LinSpaced(kChances, std::log(prior::kFewestSwitches / std::max(candidates, 1.0)), 0);
-  StartedFamily started = switch_family(log_odds, -prior::kLeanToFew * log_odds);
+  StartedFamily started = switch_family(log_odds, prior::kLeanToMany * log_odds);
   started.family.unlisted = std::max(candidates - listed, 0.0);
   return started;
 }

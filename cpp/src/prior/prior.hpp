@@ -70,9 +70,9 @@ inline constexpr double kSlabRatio = 3.0;
 inline constexpr double kSlabSpread = 1.2;
 
 // The least expected number of products of two columns, or of an index's entries, and the power at which the
-// prior of that number falls.
+// prior of that number rises. Weak products that are left out still confound, while idle ones cost little.
 inline constexpr double kFewestSwitches = 0.05;
-inline constexpr double kLeanToFew = 0.3;
+inline constexpr double kLeanToMany = 0.4;
 
 // A graded scale's log has a density that rises as one power and falls as another, about a shift that its
 // family shares.

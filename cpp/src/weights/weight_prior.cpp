@@ -128,7 +128,8 @@ class PriorBuilder {
   }
 
   void add_dictionary() {
-    std::vector<Regressor> extra = likeliest_products(data_, draft_.problem, columns_, recipe_.products);
+    constexpr Index kProducts = 100;  // Of two columns, to consider beside the search's terms.
+    std::vector<Regressor> extra = likeliest_products(data_, draft_.problem, columns_, kProducts);
     extra.insert(extra.end(), recipe_.suspects.begin(), recipe_.suspects.end());
     const std::vector<Regressor> dictionary =
         dictionary_of(draft_.findings, extra, draft_.rows > data_.rows());

@@ -46,7 +46,6 @@ struct WeightPrior {
 };
 
 struct WeightRecipe {
-  Index products;  // How many products of two columns to consider beside the search's terms.
   std::vector<Regressor> suspects = {};  // Further shared terms to consider.
   std::vector<Term> absences = {};       // For each arm, a term that rises to 1 where it has no rows.
 };
