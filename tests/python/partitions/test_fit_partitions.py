@@ -104,15 +104,19 @@ def test_every_row_counts(folder, tmp_path):
     average = model.average_effect()
     assert abs(average.value - TABLE.effect.mean()) < 2.5 * average.stderr
     assert "all 8,000 rows" in repr(average) and average.n == ROWS
-    in_memory = estimator().fit(TABLE.y, TABLE.t, X=TABLE[X])
-    for target in ("sample", "population"):
-        ours, theirs = (each.average_effect(target=target) for each in (model, in_memory))
-        # The score is from the sample, which costs a little. The sample alone would give 4.5 times as much.
-        assert ours.stderr == pytest.approx(theirs.stderr, rel=0.2)
-        assert ours.value == pytest.approx(theirs.value, abs=0.5 * theirs.stderr)
     assert model.average_effect("att").n < SAMPLE
     model.save(tmp_path / "model.cgp")
     assert_same_model(cg.load(tmp_path / "model.cgp"), model)
+
+
+def test_the_average_is_as_precise_as_in_memory(folder, monkeypatch):
+    # The sample must be large enough to fit the score. Alone, it would double the standard error.
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", ROWS // 4)
+    model, in_memory = fit(folder), estimator().fit(TABLE.y, TABLE.t, X=TABLE[X])
+    for target in ("sample", "population"):
+        ours, theirs = (each.average_effect(target=target) for each in (model, in_memory))
+        assert ours.stderr == pytest.approx(theirs.stderr, rel=0.1)
+        assert ours.value == pytest.approx(theirs.value, abs=0.5 * theirs.stderr)
 
 
 def test_gaps_are_drawn_in_every_partition_however_the_rows_are_split(monkeypatch):
