@@ -20,6 +20,7 @@ from causalgp.inputs.contrast import contrast_arms, sorted_arms
 from causalgp.inputs.labels import Label
 from causalgp.storage import save
 from causalgp.summary import Summary, describe_cohort
+from causalgp.withheld import draw_withheld, withhold_rare_levels
 
 # Derived from a fit on first use, and kept beside the estimator so that predicting never changes its state.
 _GAP_MODELS: WeakKeyDictionary[Cohort, GapModel] = WeakKeyDictionary()
@@ -45,10 +46,13 @@ class Estimator(BaseEstimator):
     def save(self, path: str | PathLike[str], *, rows: bool = True) -> None:
         """Write the fitted estimator for `causalgp.load`. The write is atomic.
 
-        The file holds the training rows. A CMGP can leave them out, with rows=False.
+        The file holds the training rows. With rows=False, a CMGP leaves out those and rare levels' names.
         """
-        self._fitted_cohort()
-        save(self if rows else self._without_rows(), path)
+        cohort = self._fitted_cohort()
+        if rows:
+            save(self, path)
+        else:
+            save(self._without_rows(), path, withhold_rare_levels(cohort))
 
     def summary(self) -> Summary:
         """The data, and the average effect of each arm against the control with its notes, as text."""
@@ -137,7 +141,8 @@ class EffectEstimator(Estimator):
         """Encoded rows, with draws of their gaps: the fitted ones if neither X nor W is given."""
         if X is None and W is None:
             return fitted_rows(self._fitted_rows(), self._gap_model)
-        return new_rows(self._fitted_cohort(), self._gap_model, X, W)
+        cohort = self._fitted_cohort()
+        return draw_withheld(new_rows(cohort, self._gap_model, X, W), cohort.encoding)
 
     def _x_rows(self, X: Any) -> Rows:
         """As `_rows`, for the columns of X alone. After a fit without X, the fitted rows are all one."""

@@ -1,12 +1,15 @@
 """Encoded columns as the user knows them: their recorded values, in their own names and units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from causalgp.gaps.layout import covariates
-from causalgp.inputs import Cohort
+from causalgp.inputs import Cohort, Encoding
+from causalgp.inputs.columns import Column
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Term:
 
     def show(self, value: float) -> str:
         if self.kind == "date":
-            return f"{pd.Timestamp(round(value * 86_400), unit='s')}".removesuffix(" 00:00:00")
+            return show_date(value)
         return f"{value:.6g}" + " days" * (self.kind == "duration")
 
     def describe(self, low: float, high: float, values: np.ndarray) -> str:
@@ -37,8 +40,10 @@ class Term:
         if self.kind == "gap":
             return f"{name} {'missing' if low else 'recorded'}"
         if self.level is not None:
-            level = self.level if low else self.other_level
-            return f"{name} other than {self.level!r}" if level is None else f"{name} = {level!r}"
+            if (level := self.level if low else self.other_level) is not None:
+                return f"{name} = {level!r}"
+            rare = np.nansum(values) < SMALLEST_NAMED_GROUP
+            return f"{name} other than {'a rare level' if rare else repr(self.level)}"
         if low == high:
             return f"{name} = {self.show(low)}"
         if low == np.nanmin(values):
@@ -66,3 +71,26 @@ def terms_of(cohort: Cohort) -> list[Term]:
         if marker is not None:
             terms[marker] = Term(marker, encoding.names[marker], source, "gap", None)
     return [terms[position] for position in sorted(terms)]
+
+
+def recorded_values(encoding: Encoding, x: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
+    """(n, len(chosen)): these covariates from encoded rows, with a category's codes, and NaN for gaps."""
+    layout, columns = covariates(encoding), encoding.columns
+    values = np.asfortranarray(x[:, [layout[j].columns.start for j in chosen]])
+    for k, j in enumerate(chosen):
+        if levels := columns[j].levels:
+            codes = np.arange(len(levels) - len(columns[j].coded_levels), len(levels))
+            values[:, k] = x[:, layout[j].columns] @ codes
+        if (marker := layout[j].marker) is not None:
+            values[x[:, marker] > 0, k] = np.nan
+    return values
+
+
+def rare_codes(column: Column, codes: np.ndarray) -> tuple[int, ...]:
+    """The levels of a category that too few rows have to be named, given its `recorded_values`."""
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(column.levels))
+    return tuple(np.flatnonzero(counts < SMALLEST_NAMED_GROUP).tolist())
+
+
+def show_date(days: float) -> str:
+    return str(pd.Timestamp(round(days * 86_400), unit="s")).removesuffix(" 00:00:00")

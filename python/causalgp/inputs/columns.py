@@ -1,7 +1,7 @@
 """What one covariate is (a number, a date, a duration or a category) and how it becomes numbers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
@@ -39,6 +39,7 @@ class Column:
     kind: str = "number"
     levels: tuple[str, ...] = ()
     cycles: tuple[str, ...] = ()  # Of a date: each adds two encoded columns after its days.
+    withheld: tuple[int, ...] = ()  # Positions of the levels whose names a shared model leaves out.
 
     @property
     def coded_levels(self) -> tuple[str, ...]:
@@ -50,8 +51,14 @@ class Column:
         levels = tuple(f"{self.name}={level}" for level in self.coded_levels)
         return levels or (self.name, *cycle_names(self.name, self.cycles))
 
+    def withholding(self, codes: tuple[int, ...]) -> "Column":
+        """The column with numbers for the names of the levels at these positions."""
+        names = {code: f"(rare level {number})" for number, code in enumerate(codes, 1)}
+        levels = tuple(names.get(code, level) for code, level in enumerate(self.levels))
+        return replace(self, levels=levels, withheld=codes)
+
     def read(self, series: pd.Series) -> np.ndarray:
-        """Numbers, or positions in `levels`, with NaN for gaps."""
+        """Numbers, or positions in `levels`, with NaN for gaps. The first withheld level stands for all."""
         subject = f"Column {self.name!r}"
         if self.kind == "number":
             return as_numbers(series, subject)
@@ -63,11 +70,17 @@ class Column:
             labels = _with_zeros_of(self.levels, labels)
         unseen = [code for code, label in enumerate(labels) if label and label not in known]
         if unseen:
-            raise InputError(
-                f"{subject} has levels not seen at fit, in {np.isin(codes, unseen).sum():,} rows: "
-                f"{listing(labels[code] for code in unseen)}. "
-                f"Use {listing(self.levels)}, or mark them missing"
+            found = f"in {np.isin(codes, unseen).sum():,} rows: {listing(labels[code] for code in unseen)}"
+            if not self.withheld:
+                raise InputError(
+                    f"{subject} has levels not seen at fit, {found}. "
+                    f"Use {listing(self.levels)}, or mark them missing"
+                )
+            warn(
+                f"{subject} has levels that this model does not name, {found}. They are answered as its rare "
+                "levels are, whose names it was saved without; correct any that are misspelled."
             )
+            known |= {labels[code]: float(self.withheld[0]) for code in unseen}
         return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[codes]
 
     def write(self, values: np.ndarray, out: np.ndarray) -> None:

@@ -14,15 +14,15 @@ _SHARE_AT_RISK = 0.1
 _SHARE_LEFT = 0.05
 
 
-def follow_up(cohort: Cohort) -> np.ndarray:
-    """The longest time, censored or not, in each arm: (K,).
+def follow_up(cohort: Cohort, rows: int = 1) -> np.ndarray:
+    """The longest time, censored or not, that this many `rows` reach in each arm: (K,).
 
     An arm that has died out, with an event last, has nobody left to follow, and counts as the longest.
     """
     if cohort.longest_times is not None:
         return cohort.longest_times
     arms = _rows_by_arm(cohort)
-    longest = np.array([times.max(initial=0) for times, _ in arms])
+    longest = np.array([np.sort(times)[-rows:][0] if len(times) else 0.0 for times, _ in arms])
     return np.where([_died_out(*arm) for arm in arms], longest.max(), longest)
 
 
@@ -44,7 +44,7 @@ def check_horizon(cohort: Cohort, horizon: Any) -> float:
     if float(horizon) > longest.min():
         raise InputError(
             f"The horizon {float(horizon):g} is beyond the follow-up of the arm "
-            f"{cohort.levels[longest.argmin()]!r}, whose last time is {longest.min():.10g}"
+            f"{cohort.levels[longest.argmin()]!r}, which ends at {longest.min():.10g}"
         )
     return float(horizon)
 

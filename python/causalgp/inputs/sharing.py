@@ -1,16 +1,13 @@
 """What is left of a cohort in a model that may be shared."""
 
 from dataclasses import replace
-from decimal import ROUND_DOWN, Context
 
 import numpy as np
 import pandas as pd
 
 from causalgp.inputs.cohort import Cohort
 from causalgp.inputs.horizon import follow_up
-
-# An arm's follow-up is one person's time, so it keeps only the digits that a count of days needs.
-_FOLLOW_UP_DIGITS = Context(prec=4, rounding=ROUND_DOWN)
+from causalgp.inputs.limits import SMALLEST_NAMED_GROUP
 
 
 def without_rows(cohort: Cohort, horizon: float | None = None) -> Cohort:
@@ -18,5 +15,5 @@ def without_rows(cohort: Cohort, horizon: float | None = None) -> Cohort:
     empty = replace(cohort.take(np.arange(0)), index=pd.RangeIndex(0), clusters=None, cluster_levels=None)
     if cohort.event is None:
         return empty
-    rounded = [float(_FOLLOW_UP_DIGITS.create_decimal(repr(time))) for time in follow_up(cohort).tolist()]
-    return replace(empty, longest_times=np.maximum(rounded, horizon or 0))
+    shared = follow_up(cohort, SMALLEST_NAMED_GROUP)  # The longest time of all would point to one person.
+    return replace(empty, longest_times=np.maximum(shared, horizon or 0))

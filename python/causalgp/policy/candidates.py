@@ -10,8 +10,9 @@ from causalgp import _policy
 from causalgp.inputs import Encoding
 from causalgp.inputs.encoding import Block
 from causalgp.options import thread_count, whole_number
-from causalgp.policy.covariates import reader_of, recorded_values
+from causalgp.policy.covariates import reader_of
 from causalgp.policy.rules import Node, Variable
+from causalgp.terms import rare_codes, recorded_values
 
 
 def check_depth(depth: Any) -> int:
@@ -27,18 +28,17 @@ class Candidates:
 
     @classmethod
     def of(
-        cls, encoding: Encoding, x: np.ndarray, chosen: Iterable[int], rare_below: int = 0
+        cls, encoding: Encoding, x: np.ndarray, chosen: Iterable[int], *, pool_rare: bool = False
     ) -> "Candidates":
-        """These of X's covariates in encoded rows. A level with under `rare_below` rows is rare."""
+        """These of X's covariates in encoded rows. With `pool_rare`, no question parts rare levels."""
         block, positions = encoding.blocks["X"], tuple(chosen)
         values = recorded_values(encoding, x, positions)
         rare_levels = []
         for j, codes in zip(positions, values.T, strict=True):
-            count = len(block.columns[j].levels)
-            rare = [code for code in range(count) if rare_below and (codes == code).sum() < rare_below]
+            rare = rare_codes(block.columns[j], codes) if pool_rare and block.columns[j].levels else ()
             if rare:
                 codes[np.isin(codes, rare)] = rare[0]
-            rare_levels.append(tuple(rare))
+            rare_levels.append(rare)
         return cls(block, positions, values, tuple(rare_levels))
 
     def take(self, rows: np.ndarray) -> "Candidates":

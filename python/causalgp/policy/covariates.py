@@ -8,23 +8,10 @@ from typing import Any
 import numpy as np
 
 from causalgp.errors import InputError, listing
-from causalgp.gaps.layout import covariates
 from causalgp.inputs import Encoding
 from causalgp.inputs.containers import as_table
 from causalgp.inputs.encoding import Block
-
-
-def recorded_values(encoding: Encoding, x: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
-    """(n, len(chosen)): these of the encoding's covariates, from encoded rows."""
-    layout, columns = covariates(encoding), encoding.columns
-    values = np.asfortranarray(x[:, [layout[j].columns.start for j in chosen]])
-    for k, j in enumerate(chosen):
-        if levels := columns[j].levels:
-            codes = np.arange(len(levels) - len(columns[j].coded_levels), len(levels))
-            values[:, k] = x[:, layout[j].columns] @ codes
-        if (marker := layout[j].marker) is not None:
-            values[x[:, marker] > 0, k] = np.nan
-    return values
+from causalgp.terms import recorded_values
 
 
 def reader_of(block: Block, chosen: Sequence[int]) -> Block:

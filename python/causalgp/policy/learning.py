@@ -158,7 +158,7 @@ def _candidates(cohort: Cohort, columns: Any) -> Candidates:
     if adjusting := set(chosen).difference(find_columns(encoding, None)):
         names = listing(encoding.columns[j].name for j in sorted(adjusting))
         raise InputError(f"A policy asks only about X, but {names} came in W; fit with them in X")
-    return Candidates.of(encoding, cohort.x, chosen, SMALLEST_NAMED_GROUP)
+    return Candidates.of(encoding, cohort.x, chosen, pool_rare=True)
 
 
 def _costs(cost: Any, arms: Sequence[Any]) -> np.ndarray:

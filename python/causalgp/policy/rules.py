@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import pandas as pd
-
 from causalgp.inputs.columns import Column
 from causalgp.schema import saved
+from causalgp.terms import show_date
 
 
 @saved("PolicyTree.Node")
@@ -37,7 +36,7 @@ class Variable:
 
     def show(self, value: float) -> str:
         if self.column.kind == "date":
-            return str(pd.Timestamp(round(value * 86_400), unit="s")).removesuffix(" 00:00:00")
+            return show_date(value)
         return repr(value).removesuffix(".0") + " days" * (self.column.kind == "duration")
 
     def name_levels(self, codes: frozenset[int]) -> list[str]:

@@ -97,7 +97,7 @@ class PolicyTree(BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted tree for `causalgp.load`. It holds no row."""
         check_is_fitted(self)
-        save(self, path)
+        save(self, path, {each.column: each.column.withholding(each.rare_levels) for each in self._variables})
 
     def __str__(self) -> str:
         return self.rules() if hasattr(self, "nodes_") else repr(self)

@@ -4,7 +4,7 @@ None, booleans, numbers, text and lists stand for themselves. Anything else is a
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 
 from causalgp import schema
 from causalgp.errors import InputError, listing
+from causalgp.inputs.columns import Column
 from causalgp.storage import frames
 from causalgp.storage.upgrades import current_tag, upgrade
 
@@ -45,10 +46,11 @@ class _UnstorableError(InputError):
 class Encoder:
     """Collects `arrays`, the `core` block and the names of the parameters `left_out` while it encodes."""
 
-    def __init__(self, estimator: BaseEstimator) -> None:
+    def __init__(self, estimator: BaseEstimator, stand_ins: Mapping[Column, Column]) -> None:
         self.arrays: list[np.ndarray] = []
         self.core = b""
         self.left_out: list[str] = []
+        self._stand_ins = stand_ins
         self._main_model: Any = getattr(estimator, "model_", None)
         self._positions: dict[int, int] = {}  # By id, so that a shared array is written once.
 
@@ -86,6 +88,8 @@ class Encoder:
                 return {"model": self._store(np.frombuffer(value.to_bytes(), dtype=np.uint8))}
             self.core = value.to_bytes()
             return {"model": None}
+        if kind is Column:
+            value = self._stand_ins.get(value, value)
         if tag := schema.tag_of(kind):
             return {"object": [tag, self._fields(value, where)]}
         raise _UnstorableError(

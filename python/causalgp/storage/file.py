@@ -11,6 +11,7 @@ import math
 import os
 import struct
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -22,6 +23,7 @@ from sklearn.base import BaseEstimator
 
 from causalgp import __version__
 from causalgp.errors import InputError, warn
+from causalgp.inputs.columns import Column
 from causalgp.storage.atomic import atomic_write
 from causalgp.storage.codec import Decoder, Encoder
 from causalgp.storage.upgrades import FORMAT_VERSION
@@ -46,9 +48,14 @@ _DAMAGE = (
 )
 
 
-def save(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator. An existing file is replaced only once the new one is complete."""
-    encoder = Encoder(estimator)
+def save(
+    estimator: BaseEstimator, path: str | os.PathLike[str], stand_ins: Mapping[Column, Column] | None = None
+) -> None:
+    """Write a fitted estimator. An existing file is replaced only once the new one is complete.
+
+    A column in `stand_ins` is written as its stand-in, whichever part of the estimator holds it.
+    """
+    encoder = Encoder(estimator, stand_ins or {})
     state = encoder.encode(estimator, type(estimator).__name__)
     manifest = {"causalgp": __version__, "core_crc32": zlib.crc32(encoder.core), "estimator": state}
     if encoder.left_out:

@@ -88,7 +88,7 @@ def test_a_horizon_stays_within_every_arms_follow_up():
     cohort = make_cohort(Y, T, X, event=ROWS != 11)
     assert follow_up(cohort).tolist() == [11, 12] and check_horizon(cohort, 11) == 11
     assert check_horizon(cohort, None) == default_horizon(cohort) == 9
-    with pytest.raises(InputError, match="beyond the follow-up of the arm 0, whose last time is 11"):
+    with pytest.raises(InputError, match="beyond the follow-up of the arm 0, which ends at 11"):
         check_horizon(cohort, 11.5)
     for horizon in (0, -1, np.nan, "5", True):
         with pytest.raises(InputError, match="positive number"):

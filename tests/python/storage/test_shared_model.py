@@ -9,6 +9,7 @@ from make_files import VERSION_1
 from numpy.testing import assert_allclose
 
 import causalgp as cg
+from causalgp.terms import terms_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
 
@@ -68,6 +69,60 @@ def test_the_file_holds_no_row(study, tmp_path):
     assert rows_found((tmp_path / "whole.cgp").read_bytes()) == ROWS
     assert rows_found(content) <= 0.1 * ROWS  # Quantiles of single columns, such as knots.
     assert b"patient" not in content and b"village" not in content
+
+
+RARE = {3: "Fabry", 7: "Gaucher", 8: "Gaucher"} | dict.fromkeys(range(10, 14), "Kuru")
+LABELS = GAPS.assign(
+    diagnosis=[RARE.get(row, ("asthma", "gout")[row // 2 % 2]) for row in range(ROWS)],
+    remark=["Mrs Smith's twin" if row == 21 else "none" for row in range(ROWS)],
+    seen_by=["Dr Jones" if row == 22 else None for row in range(ROWS)],
+)
+
+
+@cache
+def fit_labels():
+    model = cg.CMGP().fit(np.log(Y) + T * np.where(LABELS.diagnosis == "gout", -2, 2), T, X=LABELS)
+    assert model.policy(["diagnosis"], depth=1).depth == 1
+    return model
+
+
+def test_no_file_to_share_names_a_level_of_under_five_rows(tmp_path):
+    shared(shared(fit_labels(), tmp_path), tmp_path)
+    fit_labels().policy_.tree.save(tmp_path / "tree.cgp")
+    for name in ("shared.cgp", "tree.cgp"):
+        content = (tmp_path / name).read_bytes()
+        assert b"asthma" in content
+        assert [word for word in (*RARE.values(), "Smith", "Jones") if word.encode() in content] == []
+
+
+def test_a_label_that_is_not_named_is_answered_as_the_rare_levels_are(tmp_path):
+    model = fit_labels()
+    loaded, named = shared(model, tmp_path), ~LABELS.diagnosis.isin(RARE.values())
+    with pytest.warns(cg.CausalWarning, match="'diagnosis' has levels that this model does not name, in 7"):
+        table = loaded.effect_table(LABELS)
+    pd.testing.assert_frame_equal(table[named], model.effect_table(LABELS)[named])
+    assert loaded.policy_.predict(LABELS).tolist() == model.policy_.predict(LABELS).tolist()
+
+    person = LABELS.iloc[[3]]
+    each = pd.concat([model.effect_table(person.assign(diagnosis=level)) for level in set(RARE.values())])
+    answer = table.iloc[3]
+    assert each.effect.min() < answer.effect < each.effect.max()
+    assert abs(answer.effect - each.effect.mean()) < 0.1 * np.ptp(each.effect)
+    assert answer.upper - answer.lower >= (each.upper - each.lower).min()
+
+
+def test_a_note_names_no_rare_level():
+    cohort = fit_labels().cohort_
+    phrases = {term.level: term.describe(0, 0, term.recorded(cohort.x)) for term in terms_of(cohort)}
+    assert phrases["gout"] == "'diagnosis' other than 'gout'"
+    assert phrases["Kuru"] == "'diagnosis' other than a rare level"
+
+
+def test_the_longest_times_are_not_kept(tmp_path):
+    days = np.ceil(365 * Y)
+    model = cg.CMGP(kernel="terms+effect").fit(days, T, X=X, event=days < days.quantile(0.8))
+    fifth_longest = [days[arm == T].nlargest(5).min() for arm in (0, 1)]
+    assert shared(model, tmp_path).cohort_.longest_times.tolist() == fifth_longest
 
 
 @pytest.mark.parametrize(
