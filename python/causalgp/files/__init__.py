@@ -1,4 +1,4 @@
-"""Read tables as people save them (CSV, TSV, Excel, Parquet, Stata), and write results safely."""
+"""Read tables as people save them (CSV, Excel, Parquet, Stata, SPSS, SAS), and write results safely."""
 
 from causalgp.files.study import Roles, Study, read_new_rows, read_study
 from causalgp.files.table import ReadOptions

@@ -1,9 +1,11 @@
 """Files that store their columns' types: Parquet, Stata, SPSS and SAS."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -23,6 +25,14 @@ STATISTICAL_FORMATS = {
 }
 _TRANSPORT_RECORD = 80  # Bytes.
 _WHOLE_NUMBERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # Floats would round them.
+
+# A SAS date is a number that only its display format marks. By the seconds in its unit: those formats' names.
+_SAS_DATE_FORMATS = {
+    86_400: r"(NL)?DATE|NLDATE[A-Z]+|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|YEAR|JULIAN"
+    r"|(WORD|WEEK)DAT[EX]|(B|E|IS)8601DA|EURDF(DD|DE|MY|WDX|WKX)",
+    1: r"DATETIME|(DATE|MDY)AMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|NLDATM[A-Z]*|(B|E|IS)8601D[NTXZ]|EURDFDT",
+}
+_SAS_EPOCH = np.datetime64("1960-01-01", "ms")
 
 
 def read_parquet(path: Path, request: Request) -> Table:
@@ -49,6 +59,11 @@ def read_statistical(path: Path, request: Request) -> Table:
     with _decoding(path, program):
         if program == "Stata":  # Only pandas reads its weeks, months and quarters as dates.
             frame = pd.read_stata(path, convert_categoricals=False)
+        elif (
+            program == "SAS"
+        ):  # pyreadstat misses some formats of dates, and takes DTDATE's seconds for days.
+            frame, about = read(path, disable_datetime_conversion=True, **stated)
+            frame = _with_sas_dates(frame, about.original_variable_types)
         else:
             frame, about = read(path, dates_as_pandas_datetime=True, **stated)
     return Table(
@@ -56,6 +71,15 @@ def read_statistical(path: Path, request: Request) -> Table:
         variable_labels={name: tidy(label) for name, label in about.column_names_to_labels.items() if label},
         value_labels=about.variable_value_labels,
     )
+
+
+def _with_sas_dates(frame: pd.DataFrame, formats: Mapping[str, str | None]) -> pd.DataFrame:
+    for name, shown in formats.items():
+        for seconds, names in _SAS_DATE_FORMATS.items():
+            if shown and re.fullmatch(rf"(?:{names})[0-9.]*", shown.upper()):
+                elapsed = np.round(frame[name].to_numpy(float) * seconds * 1000)
+                frame[name] = _SAS_EPOCH + elapsed.astype("timedelta64[ms]")
+    return frame
 
 
 @contextmanager

@@ -3,6 +3,7 @@ import gzip
 import lzma
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,42 @@ def test_each_format_gives_the_same_study_and_damage_is_named(tmp_path, suffix):
     path.write_bytes(path.read_bytes()[:40])
     with pytest.raises(InputError, match="cannot be read"):
         read_study(path, ROLES)
+
+
+# No dependency writes these formats. They are by xlwt (dates from 1904), pyxlsbwriter and ReadStat's library.
+# The workbooks have a hidden sheet with the same header, and the site of their last two rows is merged; in
+# the .xlsb, by a record added afterwards.
+@pytest.mark.parametrize("suffix", ["xls", "xlsb", "sas7bdat"])
+def test_binary_formats_give_their_values_and_damage_is_named(tmp_path, suffix):
+    path = Path(__file__).parent / "samples" / f"study.{suffix}"
+    expected = {
+        "t": [0.0, 1, 0, 1],
+        "y": [0, 1.5, 2.5, 1e-7],
+        "site": ["Zürich", "Bern", "Zürich", "Zürich"],
+        "seen": [datetime(2020, 1, 13), datetime(2020, 2, 1, 9, 30), datetime(1950, 3, 4), None],
+        "cost": [-3, None, 2_147_483_999, 0.07],
+    }
+    data = read_study(path, Roles("t", "y", keep=["seen", "cost"])).data
+    assert data.astype(object).where(data.notna(), None).to_dict("list") == expected
+    (tmp_path / path.name).write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="cannot be read"):
+        read_study(tmp_path / path.name, ROLES)
+
+
+@pytest.mark.parametrize(
+    ("shown", "per_day"),
+    [
+        *((shown, 1) for shown in ("DATE9.", "YYMMDDN8.", "MONYY7.", "YYQ6.", "WORDDATE18.", "E8601DA10.")),
+        *((shown, 86_400) for shown in ("DATETIME22.3", "DTDATE9.", "E8601DT19.")),
+    ],
+)
+def test_a_sas_date_is_known_by_its_format(tmp_path, shown, per_day):
+    days = np.array([21_927, np.nan, 2_936_549])
+    frame = FRAME.assign(seen=days * per_day, count=days)
+    pyreadstat.write_xport(frame, tmp_path / "a.xpt", variable_format={"seen": shown, "count": "BEST12."})
+    data = read_study(tmp_path / "a.xpt", ROLES).data
+    assert data.seen.dropna().tolist() == [datetime(2020, 1, 13), datetime(9999, 12, 31)]
+    np.testing.assert_equal(data["count"].to_numpy(), days)
 
 
 @pytest.fixture(params=["dta", "sav"])
