@@ -32,9 +32,8 @@ def rate_scores(cohort: Cohort) -> np.ndarray:
             x, y, exposure = cohort.x[rows], cohort.y[rows], cohort.exposure[rows]
             spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
             z = ((x - x.mean(axis=0)) / spread).clip(-_LONGEST_STEP, _LONGEST_STEP)
-            z = np.hstack(
-                [z, np.abs(z[:, ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)])]
-            )  # Bends.
+            graded = ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)
+            z = np.hstack([z, np.abs(z[:, graded])])  # A bend in each column of more than two values.
             rate = _log_linear(z, y, exposure)
             expected = exposure.mean() * _log_linear(z, exposure / exposure.mean(), np.ones(len(y)))
             scores[rows] = rate + (y - rate * exposure) / expected.clip(exposure.min(), exposure.max())

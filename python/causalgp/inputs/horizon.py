@@ -27,7 +27,7 @@ def follow_up(cohort: Cohort, rows: int = 1) -> np.ndarray:
 
 
 def default_horizon(cohort: Cohort) -> float:
-    """The latest observed time at which every arm still has a tenth of its rows at risk."""
+    """The earliest of the arms' 90th percentiles of time, at which each still has a tenth of its rows."""
     latest = min(np.quantile(times, 1 - _SHARE_AT_RISK, method="lower") for times, _ in _rows_by_arm(cohort))
     if (horizon := latest or follow_up(cohort).min()) == 0:
         raise InputError("Every time in one arm is 0, so the arms share no follow-up")

@@ -140,8 +140,8 @@ def read_outcome(series: pd.Series) -> np.ndarray:
     check_complete(series, subject)
     if series.dtype.kind in "OU":
         codes, labels = factorize(series, subject)
-        if all(label_key(label) in YES_NO_VALUES for label in labels):
-            return np.array([YES_NO_VALUES[label_key(label)] for label in labels])[codes]
+        if (answers := yes_no(labels)) is not None:
+            return answers[codes]
         if len(labels) == 2 and all(isinstance(label_key(label), str) for label in labels):
             raise InputError(
                 f"{subject} has the labels {listing(labels)}; code the event as 1, true or yes, "
@@ -150,6 +150,12 @@ def read_outcome(series: pd.Series) -> np.ndarray:
     values = without_rounding_noise(as_numbers(series, subject))
     check_magnitude(values, subject)
     return values
+
+
+def yes_no(labels: list[Label]) -> np.ndarray | None:
+    """1.0 or 0.0 for each label, or None unless all are spellings of yes and no."""
+    answers = [YES_NO_VALUES.get(label_key(label)) for label in labels]
+    return None if None in answers else np.array(answers, dtype=float)
 
 
 def check_outcome_varies(lowest: float, highest: float, rows: int, name: str) -> None:

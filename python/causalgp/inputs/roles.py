@@ -7,7 +7,7 @@ import pandas as pd
 
 from causalgp.errors import InputError, listing
 from causalgp.inputs.columns import as_numbers, check_magnitude, kind_of, tally
-from causalgp.inputs.labels import YES_NO_VALUES, Label, describe, factorize, label_key, label_order
+from causalgp.inputs.labels import Label, describe, factorize, label_key, label_order, yes_no
 from causalgp.inputs.vectors import check_complete
 
 ROLES = ("event", "exposure", "clusters", "sample_weight")
@@ -17,8 +17,8 @@ def read_event(series: pd.Series) -> np.ndarray:
     """True where the time ended in the event, and False where it was censored."""
     subject = _subject("event", series)
     codes, labels = factorize(series, subject)
-    if all(label_key(label) in YES_NO_VALUES for label in labels):
-        return np.array([YES_NO_VALUES[label_key(label)] for label in labels], dtype=bool)[codes]
+    if (answers := yes_no(labels)) is not None:
+        return answers[codes] == 1
     found = ", ".join(f"{label!r} in {rows:,}" for label, rows in tally(codes, labels).most_common(5))
     several = len(set(map(label_key, labels))) > 2
     raise InputError(
