@@ -11,7 +11,7 @@ from causalgp.averaging.checks import Notes, check_arm_sizes, check_support, req
 from causalgp.averaging.question import MEAN, RESTRICTED_MEAN, SURVIVAL, Measure, Target
 from causalgp.averaging.sandwich import degrees_of_freedom
 from causalgp.errors import InputError, listing
-from causalgp.estimate import SCALES, Estimate, check_choice
+from causalgp.estimate import Estimate, check_choice
 from causalgp.estimator import Estimator
 from causalgp.gaps import completions, pool
 from causalgp.inputs import Cohort, default_horizon, follow_up, make_cohort, row_mask
@@ -124,10 +124,8 @@ class ScoreEstimator(ScoreOptions):
         """The average effect, by default for the estimand of the fit, as a "difference" or a "ratio".
 
         `subset` is a mask of the fitted rows, which keep the scores of the whole cohort. A binary outcome's
-        `scale` may also be "risk_ratio" or "odds_ratio". A scale may be given in place of the estimand.
+        `scale` may also be "risk_ratio" or "odds_ratio".
         """
-        if isinstance(estimand, str) and estimand in SCALES:
-            return self.average_effect(None, subset, scale=estimand)
         target, measure = self._target(estimand, subset, self._sides), self._measure or self._fitted_measure
         (answer,) = self._answers(target, measure)
         return self._contrast(answer, target, measure, scale)

@@ -37,7 +37,6 @@ class NearestNeighbors(EffectEstimator):
     cautions_: tuple[str, ...] = ()
     centre_: np.ndarray
     scale_: np.ndarray
-    _draws_gaps: bool = False  # Fits in files of version 1 left them at the mean.
 
     def __init__(self, n_neighbors: int = 5, *, treated: Any = None, control: Any = None) -> None:
         self.n_neighbors = n_neighbors
@@ -74,7 +73,7 @@ class NearestNeighbors(EffectEstimator):
         self.notes_, self.cautions_ = tuple(notes.lines), tuple(notes.cautions)
         x = cohort.x if cohort.weights is None else cohort.x[cohort.weights > 0]
         self.centre_, self.scale_ = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
-        self.cohort_, self._draws_gaps = cohort, True
+        self.cohort_ = cohort
         return self
 
     def average_effect(
@@ -89,7 +88,7 @@ class NearestNeighbors(EffectEstimator):
         target = Target.of(estimand, None if subset is None else row_mask(subset, cohort))
         if not (rows := target.rows(cohort)).any():
             raise InputError(f"The subset holds none of the rows that the {estimand.upper()} refers to.")
-        cohorts = completions(cohort) if self._draws_gaps else [cohort]
+        cohorts = completions(cohort) if cohort.draws_gaps else [cohort]
         pooled = pool(*zip(*(self._moments(full, rows) for full in cohorts), strict=True))
         return Estimate.from_arm_means(
             pooled.mean,

@@ -105,8 +105,8 @@ def test_ratios_agree_with_weighted_regression(confounded):
         fit = sm.GLM(data.y, sm.add_constant(data.t * 1.0), family, var_weights=model.weights_).fit(
             cov_type="HC0"
         )
-        assert model.average_effect(scale).interval() == pytest.approx(np.exp(fit.conf_int()[1]))
-    ratio = model.average_effect("risk_ratio").value
+        assert model.average_effect(scale=scale).interval() == pytest.approx(np.exp(fit.conf_int()[1]))
+    ratio = model.average_effect(scale="risk_ratio").value
     assert model.average_effect().e_value() == pytest.approx(ratio + np.sqrt(ratio * (ratio - 1)))
 
 
