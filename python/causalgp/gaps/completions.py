@@ -5,13 +5,15 @@ uncertainty of the parameters.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from causalgp.gaps.evidence import chances_of_acting
+from causalgp.gaps.evidence import chances_of
 from causalgp.gaps.layout import Covariate
 from causalgp.gaps.matching import Matcher
 from causalgp.gaps.responses import Responses
@@ -29,7 +31,7 @@ _DONORS_PER_GAP, _LEAST_DONORS = 3, 1_500
 
 
 def completions(cohort: Cohort, seed: Any = 0, most: int = _MOST_COMPLETIONS) -> Iterator[Cohort]:
-    """Cohorts that differ from this one only in the gaps of `x`, whose markers stay.
+    """Copies that differ only in the gaps of `x`, and in markers that the outcome caused.
 
     Without gaps or without an outcome there is one, the cohort itself. The same holds where the data show
     that the hidden values play no part.
@@ -51,21 +53,30 @@ class Completer:
 
     def __init__(self, sample: Cohort, seed: Any = 0) -> None:
         chain = _Chain.of(sample, seed, _MOST_COMPLETIONS)
-        self._sweeps = [] if chain is None else [steps for steps, _ in chain.sweeps()]
+        self._sweeps = [] if chain is None else [sweep for sweep, _ in chain.sweeps()]
         self._warm_up = 0 if chain is None else chain.warm_up
-        self._responses: Responses | None = None if chain is None else chain.responses
 
     def __call__(self, piece: Cohort) -> Iterator[Cohort]:
-        if self._responses is None:
+        if not self._sweeps:
             yield piece
             return
-        x, responses, keys = piece.x, self._responses(piece), piece.index.to_numpy()
-        for number, steps in enumerate(self._sweeps):
+        x, evaluated, keys = piece.x, _evaluator(piece), piece.index.to_numpy()
+        for number, (responses, steps) in enumerate(self._sweeps):
             x = x.copy()
             for step in steps:
-                step.apply(x, piece.x, responses, keys)
+                step.apply(x, piece.x, evaluated(responses), keys)
             if number >= self._warm_up:
                 yield replace(piece, x=x)
+
+
+class _Way(IntEnum):
+    """How a completion treats a covariate. The ways are used in this order, so that a prior chosen on the
+    first completion knows the marker if any completion keeps it.
+    """
+
+    MARKED = 0  # Drawn, beside its marker.
+    MEAN = 1  # Left at the mean, beside its marker.
+    CAUSED = 2  # Drawn, with its marker cleared.
 
 
 @dataclass(frozen=True)
@@ -73,10 +84,12 @@ class _Step:
     covariate: Covariate
     predictors: np.ndarray  # Encoded columns.
     matcher: Matcher | None  # None leaves the gaps at their means.
+    marked: bool  # False clears the marker.
 
     def apply(self, x: np.ndarray, means: np.ndarray, responses: np.ndarray, keys: np.ndarray) -> None:
-        """Overwrite the covariate's gaps in x. `means` is x as the cohort has it."""
+        """Overwrite the covariate's gaps and marker in x. `means` is x as the cohort has it."""
         rows, columns = np.flatnonzero(means[:, self.covariate.marker]), self.covariate.columns
+        x[rows, self.covariate.marker] = self.marked
         if self.matcher is None:
             x[rows, columns] = means[rows, columns]
         elif len(rows):
@@ -84,9 +97,9 @@ class _Step:
 
 
 class _Chain:
-    def __init__(self, data: WorkingData, drawn: np.ndarray, rng: np.random.Generator) -> None:
-        self._data, self._drawn, self._rng = data, drawn, rng
-        self.responses, self.warm_up = Responses(data), int(len(data.gaps) > 1)
+    def __init__(self, data: WorkingData, ways: np.ndarray, rng: np.random.Generator) -> None:
+        self._data, self._ways, self._rng = data, ways, rng
+        self.warm_up = int(len(data.gaps) > 1)
         lacking = [gap.missing[data.shuffled] for gap in data.gaps]
         sampled = np.array([missing[: len(data.sample)] for missing in lacking], dtype=np.float32)
         self._together = sampled @ sampled.T > _MISSING_TOGETHER * sampled.sum(axis=1, keepdims=True)
@@ -102,33 +115,38 @@ class _Chain:
             return None
         rng = np.random.default_rng(seed)
         data = WorkingData(cohort, rng)
-        return cls(data, drawn, rng) if data.gaps and (drawn := _plan(data, most)).any() else None
+        return (
+            cls(data, ways, rng) if data.gaps and ((ways := _plan(data, most)) != _Way.MEAN).any() else None
+        )
 
-    def sweeps(self) -> Iterator[tuple[list[_Step], np.ndarray]]:
+    def sweeps(self) -> Iterator[tuple[tuple[Responses, list[_Step]], np.ndarray]]:
         """Each pass over the covariates, the warm-up first, with the fresh x that it gave.
 
         No covariate is predicted from a later one that it is missing with, nor at first from any later one.
         Covariates that are missing together are thereby drawn from their joint distribution at once.
         """
         data, cohort = self._data, self._data.cohort
-        x, responses, keys = cohort.x, self.responses(cohort), np.empty_like(data.shuffled)
+        x, keys = cohort.x, np.empty_like(data.shuffled)
+        responses_without, evaluated = cache(partial(Responses, data)), _evaluator(cohort)
+        markers = np.array([gap.covariate.marker for gap in data.gaps])
         keys[data.shuffled] = np.arange(len(keys))
         owner = np.full(x.shape[1], -1)
         for k, gap in enumerate(data.gaps):
             owner[gap.covariate.columns] = k
-        for number, chosen in enumerate([*self._drawn[: self.warm_up], *self._drawn]):
-            x, steps = x.copy(), []
+        for number, ways in enumerate([*self._ways[: self.warm_up], *self._ways]):
+            model = responses_without(tuple(markers[ways == _Way.CAUSED]))
+            x, responses, steps = x.copy(), evaluated(model), []
             for k, gap in enumerate(data.gaps):
                 unused = (owner == k) | (owner > k) & (self._together[k, owner] | (number < self.warm_up))
                 predictors = data.related(gap, len(self._recorded[k]), np.flatnonzero(unused))
                 matcher = None
-                if chosen[k]:
+                if ways[k] != _Way.MEAN:
                     donors = self._resample(self._recorded[k])
                     known = _predictors(x, responses, donors, predictors)
                     matcher = Matcher(gap, known, x[donors, gap.covariate.columns], self._rng)
-                steps.append(_Step(gap.covariate, predictors, matcher))
+                steps.append(_Step(gap.covariate, predictors, matcher, ways[k] != _Way.CAUSED))
                 steps[-1].apply(x, cohort.x, responses, keys)
-            yield steps, x
+            yield (model, steps), x
 
     def _resample(self, rows: np.ndarray) -> np.ndarray:
         clusters = self._data.cohort.clusters
@@ -139,11 +157,21 @@ class _Chain:
 
 
 def _plan(data: WorkingData, most: int) -> np.ndarray:
-    """(completions, gaps): which covariates to draw, each in the share of completions that it merits."""
+    """(completions, gaps): each covariate's ways, in the shares of the completions that they merit."""
     incomplete = np.logical_or.reduce([gap.missing for gap in data.gaps])
     wanted = math.ceil(incomplete.mean() * _COMPLETIONS_PER_INCOMPLETE_SHARE)
     count = max(_LEAST_COMPLETIONS, min(wanted, _BUDGET_ROWS // len(incomplete), most))
-    return ((np.arange(count) + 0.5) / count)[:, None] < chances_of_acting(data)
+    turns, chances = ((np.arange(count) + 0.5) / count)[:, None], chances_of(data)
+    drawn, caused = ((turns < share).sum(axis=0) for share in (chances.acting, chances.caused))
+    numbers = np.arange(count)[:, None]
+    return np.select(
+        [numbers < drawn - caused, numbers >= count - caused], [_Way.MARKED, _Way.CAUSED], _Way.MEAN
+    )
+
+
+def _evaluator(cohort: Cohort) -> Callable[[Responses], np.ndarray]:
+    """Gives the cohort's responses, which are kept for as long as the sweeps ask for the same."""
+    return lru_cache(1)(lambda responses: responses(cohort))
 
 
 def _predictors(x: np.ndarray, responses: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

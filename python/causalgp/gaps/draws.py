@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalgp.gaps.layout import marked_gaps
+from causalgp.gaps.layout import marked_gaps, marker_columns
 from causalgp.inputs import Cohort
 from causalgp.schema import saved
 
@@ -13,14 +13,16 @@ from causalgp.schema import saved
 @saved("Cohort.Draws")
 @dataclass(frozen=True, eq=False)
 class Draws:
-    places: np.ndarray  # (gaps,), in the flattened x.
-    values: np.ndarray  # (completions, gaps)
+    places: np.ndarray  # (cells,): the gaps and their markers, in the flattened x.
+    values: np.ndarray  # (completions, cells)
 
     @classmethod
     def of(cls, cohort: Cohort, completed: Iterable[Cohort]) -> "Draws":
         places = np.arange(0)
         if cohort.encoding.missing_counts:
-            places = np.flatnonzero(marked_gaps(cohort.encoding, cohort.x))
+            cells, markers = marked_gaps(cohort.encoding, cohort.x), marker_columns(cohort.encoding)
+            cells[:, markers] = cohort.x[:, markers] > 0
+            places = np.flatnonzero(cells)
         return cls(places, np.array([rows.x.take(places) for rows in completed]))
 
     def completions(self, cohort: Cohort) -> Iterator[Cohort]:

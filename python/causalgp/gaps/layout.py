@@ -26,6 +26,10 @@ def covariates(encoding: Encoding) -> list[Covariate]:
     return found
 
 
+def marker_columns(encoding: Encoding) -> np.ndarray:
+    return np.array([part.marker for part in covariates(encoding) if part.marker is not None], dtype=int)
+
+
 def marked_gaps(encoding: Encoding, x: np.ndarray) -> np.ndarray:
     """The cells of encoded rows that their markers show to be filled, as a mask of x's shape."""
     gaps = np.zeros(x.shape, dtype=bool)

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import ndtri
 
-from causalgp.gaps.evidence import chances_of_acting
-from causalgp.gaps.layout import covariates, marked_gaps
+from causalgp.gaps.evidence import chances_of
+from causalgp.gaps.layout import covariates, marked_gaps, marker_columns
 from causalgp.gaps.rows import DRAWS, Rows
 from causalgp.gaps.working import WorkingData
 from causalgp.inputs import Cohort, Encoding
@@ -51,7 +51,7 @@ class GapModel:
             limits[:, column] = values[:group].mean(), values[-group:].mean()
             two_valued[column] = ((values == values[0]) | (values == values[-1])).all()
             usable[column] = np.count_nonzero(values != values[len(values) // 2]) >= SMALLEST_NAMED_GROUP
-        markers = [part.marker for part in covariates(cohort.encoding) if part.marker is not None]
+        markers = marker_columns(cohort.encoding)
         usable[markers] = False
         inverse = np.divide(1, scale, out=np.zeros(width), where=usable)
         correlation = (covariance * np.outer(inverse, inverse)).clip(-1, 1)
@@ -62,8 +62,8 @@ class GapModel:
         precision = directions / variances.clip(_LEAST_EIGENVALUE) @ directions.T
 
         shares = np.ones(width)
-        if markers and (data := WorkingData(cohort, np.random.default_rng(0))).gaps:
-            for gap, chance in zip(data.gaps, chances_of_acting(data), strict=True):
+        if len(markers) and (data := WorkingData(cohort, np.random.default_rng(0))).gaps:
+            for gap, chance in zip(data.gaps, chances_of(data).acting, strict=True):
                 shares[gap.covariate.columns] = chance
         return cls(cohort.encoding, mean, np.where(usable, scale, 0), precision, limits, two_valued, shares)
 

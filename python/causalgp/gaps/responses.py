@@ -19,13 +19,14 @@ class Responses:
     """The arm, and the outcome less what the arm, the complete covariates and the markers explain.
 
     A shift that comes with being missing is thereby not mistaken for an unusual hidden value. It is the same
-    in every arm, since the draws would not carry the error of a shift for each.
+    in every arm, since the draws would not carry the error of a shift for each. The `colliders` are markers
+    that the outcome caused, and that explain none of it.
     """
 
-    def __init__(self, data: WorkingData) -> None:
+    def __init__(self, data: WorkingData, colliders: tuple[int, ...]) -> None:
         sample = data.cohort.take(data.sample)
         incomplete = np.concatenate([np.r_[gap.covariate.columns] for gap in data.gaps])
-        self._features, self._markers = data.features, data.commonest_markers()
+        self._features, self._markers = data.features, data.commonest_markers(without=colliders)
         self._columns = data.related(None, len(sample), incomplete)
         self._centre, self._scale = centre_and_scale(sample.x[:, self._columns])
         self._by_arm = bears(len(sample), data.arms * len(self._columns))

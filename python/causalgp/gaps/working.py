@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causalgp.gaps.layout import Covariate, covariates
+from causalgp.gaps.layout import Covariate, covariates, marker_columns
 from causalgp.gaps.outcomes import OutcomeFeatures
 from causalgp.inputs import Cohort, canonical_order
 from causalgp.inputs.columns import FEW_LEVELS
@@ -40,7 +40,7 @@ class WorkingData:
         self.outcomes = self.features(cohort)
         self.graded = cohort.event is None and not cohort.binary  # The noise is not set by the mean.
         marked = [covariate for covariate in covariates(cohort.encoding) if covariate.marker is not None]
-        self._markers = np.array([covariate.marker for covariate in marked])
+        self._markers = marker_columns(cohort.encoding)
         self.gaps = []
         for covariate in marked:
             missing = cohort.x[:, covariate.marker] > 0
@@ -59,10 +59,14 @@ class WorkingData:
         closeness = self._correlations[np.ix_(targets, columns)].max(axis=0)
         return np.sort(columns[np.argsort(-closeness.round(9), kind="stable")[:room]])
 
-    def commonest_markers(self) -> np.ndarray:
+    def commonest_markers(self, without: tuple[int, ...]) -> np.ndarray:
         """The columns of as many markers as the sample can bear."""
-        counts = self.cohort.x[np.ix_(self.sample, self._markers)].sum(axis=0)
-        return self._markers[np.argsort(-counts, kind="stable")][: _room(len(self.sample))]
+        markers = np.setdiff1d(self._markers, without)
+        counts = self.cohort.x[np.ix_(self.sample, markers)].sum(axis=0)
+        return markers[np.argsort(-counts, kind="stable")][: _room(len(self.sample))]
+
+    def clusters(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.cohort.clusters is None else self.cohort.clusters[rows]
 
     @cached_property
     def _correlations(self) -> np.ndarray:
@@ -84,8 +88,19 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return (values - centre) / scale
 
 
+def ridged_gram(design: np.ndarray) -> np.ndarray:
+    return design.T @ design + _RIDGE * np.eye(design.shape[1])
+
+
 def inverse_gram(design: np.ndarray) -> np.ndarray:
-    return np.linalg.inv(design.T @ design + _RIDGE * np.eye(design.shape[1]))
+    return np.linalg.inv(ridged_gram(design))
+
+
+def by_cluster(influence: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
+    """The rows' influence (k, n), summed within any clusters."""
+    if clusters is None or not len(influence):
+        return influence
+    return np.array([np.bincount(clusters, row) for row in influence])
 
 
 def arm_columns(arm: np.ndarray, arms: int) -> np.ndarray:

@@ -150,8 +150,9 @@ class BalancingNet(EffectEstimator):
 
         representation, outcome = tuple(map(int, self.representation)), tuple(map(int, self.outcome))
         architecture = Architecture(cohort.x.shape[1], representation, outcome, self.heads, self.activation)
-        x_scaling, y_scaling = _column_scaling(cohort.x), _outcome_scaling(cohort, self.loss == "likelihood")
-        x = _standardise(next(completions(cohort)).x, x_scaling).astype(np.float32)
+        x = next(completions(cohort)).x
+        x_scaling, y_scaling = _column_scaling(x), _outcome_scaling(cohort, self.loss == "likelihood")
+        x = _standardise(x, x_scaling).astype(np.float32)
         y = _standardise(cohort.y, y_scaling[:, cohort.t.astype(int)]).astype(np.float32)
         rng = np.random.default_rng(self.random_state)
         splits = split_arms(cohort, self.members, self.holdout, rng)
