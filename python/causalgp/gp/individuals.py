@@ -115,6 +115,13 @@ class Individuals(View):
         )
         return table.sort_values("share", ascending=False, kind="stable")
 
+    def _columns_in_use(self) -> np.ndarray:
+        """A mask of the encoded columns that move the outcomes or the score. Of very many, most do not."""
+        x = self._fitted_rows().x
+        nudged = x.mean(axis=0) + np.vstack([np.zeros(x.shape[1]), np.diag(x.std(axis=0))])
+        answers = np.hstack([self._potential_outcomes(nudged), self._asked.propensity(nudged, self._threads)])
+        return ~np.isclose(answers[1:], answers[0], atol=0).all(axis=1)
+
     def _survival_bands(self, rows: Rows, time: float, alpha: float) -> np.ndarray:
         """(3, m, K): each row's survival in each arm, and its bounds."""
         core = self._view(horizon_=time, measure_="survival")._asked

@@ -26,6 +26,7 @@ def placebo_effect(model: CMGP, arm: int, score: np.ndarray, seed: int) -> Estim
 
     Rows of the larger of `arm` and the control get the placebo with their `score`, so it is confounded by
     the measured covariates as the real treatment is. A shuffled one would have no confounding to remove.
+    The refit starts from the covariates that the model uses, which were chosen before the placebo was drawn.
     """
     cohort, rng = model.cohort_, np.random.default_rng([seed, arm])
     order = canonical_order(cohort)
@@ -36,10 +37,10 @@ def placebo_effect(model: CMGP, arm: int, score: np.ndarray, seed: int) -> Estim
     placebo = (rng.random(len(chance)) < chance)[units]
     if min(placebo.sum(), (~placebo).sum()) < _FEWEST_IN_AN_ARM:
         raise InputError(f"One placebo arm would have fewer than {_FEWEST_IN_AN_ARM} rows")
-    levels = cohort.levels[0], cohort.levels[arm]
-    return model.refit(
-        replace(cohort.take(rows), arm=placebo.astype(np.int64), levels=levels)
-    ).average_effect()
+    sources, levels = pd.Index(cohort.encoding.sources), (cohort.levels[0], cohort.levels[arm])
+    x = np.where(sources.isin(sources[model._columns_in_use()]), cohort.x[rows], 0)
+    made_up = replace(cohort.take(rows), x=x, arm=placebo.astype(np.int64), levels=levels)
+    return model.refit(made_up).average_effect()
 
 
 def _assigned_units(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
