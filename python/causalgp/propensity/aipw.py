@@ -38,9 +38,7 @@ _RISK_MARGIN = 1e-9
 class _Predictions:
     outcomes: np.ndarray  # (K, n): each row's expected outcome under each arm.
     residuals: np.ndarray  # (n,): under its own arm.
-    influence: (
-        np.ndarray | None
-    )  # (K, n): on the means, through the outcome model. None if it is cross-fitted.
+    influence: np.ndarray | None  # (K, n): on the means, through the outcome model; None if cross-fitted.
 
 
 @saved("AIPW")

@@ -81,15 +81,19 @@ def cohort_balance(
     pair: tuple[int, int] | None = None,
     *,
     filled: bool = False,
+    ks: bool = True,
 ) -> pd.DataFrame:
-    """For the (control, treated) `pair`, or else for every arm. `filled` counts filled values as recorded."""
+    """For the (control, treated) `pair`, or else for every arm. `filled` counts filled values as recorded.
+
+    Without `ks`, which takes most of the time, its columns are NaN but for 0/1 rows.
+    """
     check_choice("denominator", denominator, ("pooled", "treated", "control"))
     if pair is None and len(cohort.levels) > 2:
         arms = list(enumerate(cohort.levels))[1:]
         return pd.concat(
-            cohort_balance(cohort, weights, denominator, (0, k)).assign(arm=label) for k, label in arms
+            cohort_balance(cohort, weights, denominator, (0, k), ks=ks).assign(arm=label) for k, label in arms
         )
-    found = arm_statistics(cohort, weights, pair or (0, 1), ks=True, filled=filled)
+    found = arm_statistics(cohort, weights, pair or (0, 1), ks=ks, filled=filled)
     control, treated = found.variances.swapaxes(0, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.where(treated == control, 1, treated / control)

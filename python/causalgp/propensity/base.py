@@ -1,6 +1,6 @@
 """What the estimators of an average effect from a propensity score have in common."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -19,6 +19,7 @@ from causalgp.inputs.contrast import arm_pair
 from causalgp.inputs.labels import MAX_ARMS, Label
 from causalgp.propensity.crossfit import CrossFitting
 from causalgp.propensity.dominance import check_weights
+from causalgp.propensity.groundwork import Groundwork, seed_of_gaps
 from causalgp.propensity.overlap import usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
 
@@ -112,6 +113,12 @@ class ScoreEstimator(ScoreOptions):
         roles = {"event": event, "exposure": exposure, "clusters": clusters, "sample_weight": sample_weight}
         return self._fit(self._read(Y, T, X, W, roles), score)
 
+    def fit_on(self, groundwork: Groundwork, score: Any = None) -> Self:
+        """As `fit`, with the default score or a known one. A fit that holds groundwork is not saved."""
+        if score is not None:
+            return self._fit(groundwork.cohort, score)
+        return self._fit(groundwork.cohort, None, groundwork=groundwork)
+
     def compare(self, a: Any, b: Any) -> Self:
         """A view of this fit whose effects are those of the arm `a` against the arm `b`."""
         view = copy(self)
@@ -161,7 +168,7 @@ class ScoreEstimator(ScoreOptions):
         draft = copy(self)  # A refit that fails leaves the earlier fit whole.
         draft.cohort_, draft.estimand_, draft._pair, draft._measure = cohort, self.estimand, None, None
         draft._given, draft._memos = known, []
-        draft._seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        draft._seed = seed_of_gaps(self.random_state)
         notes = Notes(cohort.notes)
         (answer,), fitted = draft._solve(Target.of(self.estimand), None, notes)
         draft.means_, draft.covariance_, draft.degrees_of_freedom_, draft.n_, draft.notes_ = answer
@@ -183,9 +190,9 @@ class ScoreEstimator(ScoreOptions):
             )
         cohort, moments, attributes = self.cohort_, [], []
         weights: list[np.ndarray] = []
-        for full in completions(cohort, self._seed) if self._uses_covariates(self._given) else [cohort]:
+        for full, known in self._completed():
             if len(self._memos) == len(weights):
-                self._memos.append(dict(self._given))
+                self._memos.append(self._given | known)
             adjusted = self._adjust(full, target, self._memos[len(weights)], Notes() if weights else notes)
             check_arm_sizes(cohort, adjusted.weights > 0, "are used")
             measure = measure or _default_measure(cohort, adjusted.weights)
@@ -203,6 +210,13 @@ class ScoreEstimator(ScoreOptions):
         ]
         fitted = {name: _combine([each[name] for each in attributes]) for name in attributes[0]}
         return answers, fitted | {"horizon_": max(measure.times, default=None)}
+
+    def _completed(self) -> Iterator[tuple[Cohort, Memo]]:
+        """Each completed cohort, with what is known of it already."""
+        if "groundwork" in self._given:
+            return ((full, {"scores": scores}) for full, scores in self._given["groundwork"].scored)
+        drawn = self._uses_covariates(self._given)
+        return ((full, {}) for full in (completions(self.cohort_, self._seed) if drawn else [self.cohort_]))
 
     def _answers(self, target: Target, measure: Measure) -> list[Answer]:
         if target.subset is None and target == Target.of(self.estimand_) and measure == self._fitted_measure:

@@ -14,9 +14,8 @@ from causalgp.averaging.question import SURVIVAL, Measure
 from causalgp.inputs import Cohort
 from causalgp.propensity.cox import Cox
 
-_STEPS = (
-    64  # With more distinct times, events move to the mean time of their quantile; the error is O(1/64²).
-)
+# With more distinct times, events move to the mean time of their quantile; the error is O(1/64²).
+_STEPS = 64
 
 
 class Imputed(NamedTuple):

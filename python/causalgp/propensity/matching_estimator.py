@@ -87,7 +87,8 @@ class PropensityMatching(WeightingEstimator):
         plan, scores = self._plan(target.estimand), None
         if plan.needs_score or "scores" in memo or self.score_model is not None or self.trim is not None:
             scores = self._scores(cohort, memo)
-        space, kept = place_rows(cohort, target, scores, plan, memo["strata"], self.trim, notes)
+        strata = memo.get("strata", exact_strata(None, cohort))
+        space, kept = place_rows(cohort, target, scores, plan, strata, self.trim, notes)
         relative = relative_weights(cohort, space, kept)
         matches = match_in_space(cohort, target, space, kept, relative, plan, notes)
         if sum(np.count_nonzero(links.set_sizes) for links in matches.links) < 2:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from causalgp.averaging.checks import row_numbers, separation_cautions
 from causalgp.errors import InputError, listing, warn
-from causalgp.gaps.layout import covariates
+from causalgp.gaps.layout import marker_columns
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.propensity.crossfit import CrossFitting, features
 from causalgp.propensity.dominance import far_values, refuse_deciding_rows
@@ -222,9 +222,7 @@ def _without_rare_markers(cohort: Cohort) -> np.ndarray:
 
     By chance alone those rows would often lack an arm, and so get a score of 0 or 1.
     """
-    positions = np.array(
-        [part.marker for part in covariates(cohort.encoding) if part.marker is not None], dtype=int
-    )
+    positions = marker_columns(cohort.encoding)
     markers = cohort.x[:, positions]
     shared = markers.T @ markers
     counts, needed = np.diag(shared), _LEAST_EXPECTED * len(cohort) / cohort.arm_sizes.min()

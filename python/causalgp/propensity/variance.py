@@ -30,7 +30,8 @@ def leverage_factors(cohort: Cohort, design: np.ndarray | None, weights: np.ndar
         whole = np.flatnonzero((totals > 0) & (np.bincount(units, own) == totals))
         if 0 < len(whole) < _UNITS_PER_COLUMN * design.shape[1]:
             sums = csr_array((own, (units, np.arange(len(own)))))[whole] @ design
-            leverage[whole] = (sums.T * solve(weighted_gram(design, own), sums.T)).sum(axis=0) / totals[whole]
+            inverse = solve(weighted_gram(design, own), np.eye(design.shape[1]))
+            leverage[whole] = np.einsum("ij,ij->i", sums @ inverse, sums) / totals[whole]
     factors = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
     return factors if cohort.clusters is None else np.sqrt(factors)[units]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from sklearn.preprocessing import scale
 from causalgp import propensity
 from causalgp.errors import InputError
 from causalgp.estimate import Estimate
-from causalgp.inputs import Cohort
+from causalgp.inputs import Cohort, make_cohort
+from causalgp.propensity.groundwork import Groundwork
 from causalgp.report.effects import estimate_row
 from causalgp.report.sample import Sample
 
@@ -96,6 +97,7 @@ class Methods:
         self._covariates = sample.covariates.loc[sample.used, self.names]
         self._terms = score_terms(self._covariates, sample.question.squares)
         self._joint_fits: dict[type, Any] = {}
+        self._last_pair: dict[int, Groundwork] = {}  # By its treated arm.
 
     def steps(self, arm: int, estimand: str) -> Iterator[tuple[str, Step]]:
         """Each method's name and computation, for `arm` against the control."""
@@ -148,18 +150,27 @@ class Methods:
 
     def _by_score(self, estimator: Any, arm: int) -> tuple[Any, np.ndarray]:
         pair, known = np.isin(self._arms, (0, arm)), self.sample.known_probability
-        estimator.set_params(trim=_CERTAIN, random_state=self.sample.question.random_state)
+        if arm not in self._last_pair:
+            cohort = make_cohort(**self._arguments(pair, paired=True), X=self._terms[pair])
+            self._last_pair = {arm: Groundwork(cohort, self.sample.question.random_state)}
         score = None if known is None else known[self.sample.used]
-        return estimator.fit(**self._arguments(pair, paired=True), X=self._terms[pair], score=score), pair
+        return self._fitted(estimator, self._last_pair[arm], score), pair
 
     def _by_multinomial_score(self, estimator: Any, arm: int) -> tuple[Any, np.ndarray]:
         everyone, kind = np.ones(len(self._arms), dtype=bool), type(estimator)
         if kind not in self._joint_fits:
-            estimator.set_params(
-                control=self._levels[0], trim=_CERTAIN, random_state=self.sample.question.random_state
-            )
-            self._joint_fits[kind] = estimator.fit(**self._arguments(everyone, paired=False), X=self._terms)
+            self._joint_fits[kind] = self._fitted(estimator, self._all_arms)
         return self._joint_fits[kind].compare(self._levels[arm], self._levels[0]), everyone
+
+    @cached_property
+    def _all_arms(self) -> Groundwork:
+        arguments = self._arguments(np.ones(len(self._arms), dtype=bool), paired=False)
+        cohort = make_cohort(**arguments, X=self._terms, control=self._levels[0])
+        return Groundwork(cohort, self.sample.question.random_state)
+
+    def _fitted(self, estimator: Any, groundwork: Groundwork, score: np.ndarray | None = None) -> Any:
+        estimator.set_params(trim=_CERTAIN, random_state=groundwork.random_state)
+        return estimator.fit_on(groundwork, score)
 
     def _by_covariates(self, estimator: Any) -> tuple[Any, np.ndarray]:
         everyone = np.ones(len(self._arms), dtype=bool)

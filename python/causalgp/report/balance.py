@@ -1,12 +1,14 @@
 """How alike the arms are, before and after adjustment: the balance table and a paper's first table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from causalgp import propensity
-from causalgp.inputs import Cohort
+from causalgp.inputs import Cohort, make_cohort
+from causalgp.propensity.balance_table import cohort_balance, read_weights
 from causalgp.report.privacy import FEWEST_SHOWN, too_few
 
 BALANCED_SMD = 0.1
@@ -27,9 +29,10 @@ def balance_table(
     pair = np.isin(cohort.arm, (0, arm))
     t, covariates = cohort.arm[pair] > 0, shown[pair].dropna(axis=1, how="all")
     sampling = None if cohort.weights is None else cohort.weights[pair]
+    encoded = make_cohort(None, t, covariates, sample_weight=sampling)
 
-    def under(weights: np.ndarray | None) -> pd.DataFrame:
-        return propensity.balance(t, X=covariates, weights=weights, sample_weight=sampling)
+    def under(weights: np.ndarray | None, rows: Cohort = encoded) -> pd.DataFrame:
+        return cohort_balance(rows, read_weights(weights, rows), "pooled", ks=False)
 
     tables = {name: under(weights[pair]) for name, weights in stages.items()}
     first = next(iter(tables.values())) if tables else under(None)
@@ -38,7 +41,7 @@ def balance_table(
     for name, after in tables.items():
         table[f"smd_{name}"] = after["smd"].to_numpy()
 
-    plain = first if sampling is None else propensity.balance(t, X=covariates)
+    plain = first if sampling is None else under(None, replace(encoded, weights=None))
     for side, size in zip(_ARMS, (t.sum(), (~t).sum()), strict=True):
         recorded = (size * (1 - plain[f"missing_{side}_before"])).round().to_numpy()
         ones = (recorded * plain[f"mean_{side}_before"]).round().to_numpy()

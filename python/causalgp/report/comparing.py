@@ -66,11 +66,8 @@ class Comparer:
         }
         ratio = attempt("Ratio", partial(self._ratio, average, arm))
 
-        effects, overall, drivers = (
-            effects_of_all_rows(view, self.sample),
-            view.average_effect(),
-            view.drivers(),
-        )
+        effects, drivers = effects_of_all_rows(view, self.sample), view.drivers()
+        overall = self.population.analysed_average(view, "ate")
         leading = [name for name in drivers.index if name in self.shown]
         divided = [name for name in question.subgroups if name in self.shown] or leading[:_DEFAULT_SUBGROUPS]
         flagged = effects["outside_overlap"].to_numpy()[self.sample.used]

@@ -22,6 +22,7 @@ _STYLE = {
     "svg.hashsalt": "causalgp",
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans"],
+    "axes.titley": 1.0,  # Or each drawing measures every tick to find room for a title.
     "axes.edgecolor": GREY,
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
 }

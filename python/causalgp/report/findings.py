@@ -81,9 +81,7 @@ class Findings:
     model: CMGP  # For a censored time, its view at the horizon.
 
     covariates: pd.DataFrame  # Of the rows used.
-    classical_covariates: list[
-        str
-    ]  # Those that the other methods adjust for: all, unless they are very many.
+    classical_covariates: list[str]  # Those of the other methods: all, unless they are very many.
     withheld: list[str]  # Covariates that no table shows, since they would single out a few rows.
     identifiers: pd.DataFrame  # Of every input row.
     counts: pd.DataFrame

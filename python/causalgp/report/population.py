@@ -6,7 +6,7 @@ missing at random among rows with the same covariates and arm.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ class Population:
         self._sample, self._model = sample, model
         self._design, self._observed = sample.design, sample.observed
         self._predictions: dict[CMGP, np.ndarray] = {}
+        self.analysed_average = cache(type(model).average_effect)  # Of a view and an estimand.
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -63,7 +64,7 @@ class Population:
 
     def average(self, view: CMGP, arm: int, estimand: str) -> Estimate:
         """The average effect of `arm` against the control, which are the two arms of `view`."""
-        average = view.average_effect(estimand)
+        average = self.analysed_average(view, estimand)
         arms = {"ate": list(range(len(self._design.levels))), "att": [arm], "atc": [0]}[estimand]
         target, observed = np.isin(self._design.arm, arms), self._observed
         if observed[target].all():

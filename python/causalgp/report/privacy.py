@@ -31,6 +31,11 @@ def shown_count(count: float) -> str:
     return "–" if np.isnan(count) else f"{count:,.0f}"
 
 
+def holds_labels(values: pd.Series) -> bool:
+    """As opposed to booleans, numbers, dates or durations."""
+    return values.dtype.kind not in "biufMm"
+
+
 def showable(covariates: pd.DataFrame) -> pd.DataFrame:
     """The covariates for tables and plots: rare levels are pooled, and the rest put in reading order.
 
@@ -40,7 +45,7 @@ def showable(covariates: pd.DataFrame) -> pd.DataFrame:
     for name, values in covariates.items():
         counts = values.value_counts()
         if counts.sum() >= FEWEST_SHOWN and not too_few(counts.sum() - counts.max()):
-            columns[name] = values if values.dtype.kind in "biufMm" else pooled(values)
+            columns[name] = pooled(values) if holds_labels(values) else values
     return pd.DataFrame(columns, index=covariates.index)
 
 
@@ -77,7 +82,7 @@ def redactor(covariates: pd.DataFrame, used: np.ndarray) -> Callable[[str], str]
     """
     rows: dict[str, int] = {}  # By the pattern of a mention.
     for name, values in covariates.items():
-        if values.dtype.kind not in "biufMm":
+        if holds_labels(values):
             counts = values[used].value_counts().reindex(values.dropna().unique(), fill_value=0)
             for level, count in zip(_distinct_text(counts.index), counts, strict=True):
                 spelled = r"\s+".join(map(re.escape, level.split()))

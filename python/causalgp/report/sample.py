@@ -11,6 +11,7 @@ from causalgp.errors import InputError, listing
 from causalgp.inputs import Cohort, make_cohort
 from causalgp.inputs.columns import as_numbers
 from causalgp.inputs.events import as_event
+from causalgp.report.privacy import holds_labels
 from causalgp.report.question import Question
 
 _ARGUMENT_ROLES = {
@@ -109,7 +110,7 @@ class Sample:
         """These rows' covariates, with a gap for each level that no analysed row has."""
         covariates = self.covariates[rows].copy()
         for name, values in self.covariates.items():
-            if values.dtype.kind not in "biufMm":
+            if holds_labels(values):
                 covariates[name] = covariates[name].where(values[rows].isin(values[self.used].unique()))
         return covariates
 

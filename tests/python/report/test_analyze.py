@@ -13,6 +13,7 @@ from causalgp.report.averages import leading_covariates
 from causalgp.report.cautions import cautions
 from causalgp.report.methods import methods_paragraph
 from causalgp.report.notes import without_foreign_advice
+from causalgp.report.sensitivity import placebo_effect
 from causalgp.report.tables import summary
 
 COLUMNS = {"treatment": "t", "outcome": "y", "covariates": ["age", "z", "site"]}
@@ -86,6 +87,39 @@ def test_real_heterogeneity_is_found_and_confirmed(analysis):
     assert analysis.heterogeneity.slope.value == pytest.approx(1, abs=0.3)
     assert "Held-out rows confirm" in wording.answer(analysis)[2]
     assert "includes zero, as it should" in wording.placebo_verdict(analysis.comparison)
+
+
+@pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
+def test_a_wide_placebo_keeps_a_confounder_that_correlates_with_nothing():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.standard_normal((600, 260))).add_prefix("x")
+    bowl = x["x200"].abs()
+    t = rng.random(600) < 1 / (1 + np.exp(1.6 - 2 * bowl))
+    y = 4 * bowl + t + rng.standard_normal(600) / 2
+    x = x.assign(x0=x["x0"].mask(rng.random(600) < 0.02), site=rng.choice(list("abc"), 600))
+    model = cg.CMGP().fit(y, t, X=x)
+    in_use = model._columns_in_use()
+    assert in_use[200]
+    assert (~in_use).sum() > 50
+    placebo = placebo_effect(model, 1, model.propensity()[:, 1], 0)
+    assert abs(placebo.value) < 0.3  # Without x200 it is over 1.
+    assert not wording.excludes_zero(placebo, 0.01)
+
+
+@pytest.mark.filterwarnings("ignore::causalgp.CausalWarning")
+def test_the_other_methods_give_what_they_give_alone():
+    data = study(150)
+    data.loc[data.index[::4], "age"] = np.nan
+    analysis = quick(data)
+    table = analysis.averages.set_index(["method", "estimand"])
+    for method, estimator in (
+        ("Doubly robust (AIPW)", cg.AIPW("ate")),
+        ("Weighting (IPTW)", cg.IPTW("att")),
+        ("Propensity matching", cg.PropensityMatching("att")),
+    ):
+        own = estimator.fit(data["y"], data["t"], X=analysis.covariates).average_effect()
+        row = table.loc[(method, estimator.estimand.upper())]
+        assert (row["effect"], row["stderr"]) == pytest.approx((own.value, own.stderr))
 
 
 def test_averages_equal_the_models_own_answers():
