@@ -1,11 +1,13 @@
 """The `causalgp` command. Each subcommand's module imports what it needs only when it runs."""
 
 import argparse
+import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +23,8 @@ _COMMANDS = {
     "benchmark": (benchmark, "compare estimators where the true effects are known"),
 }
 _INTERRUPTED = 130
+# At Python's default of 700, looking for cycles takes a tenth of a small analysis's time.
+_OBJECTS_PER_COLLECTION = 10_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,8 +46,6 @@ def _build_parser() -> argparse.ArgumentParser:
 
 def _print_cmake_dir() -> None:
     # The extension's path is right in an editable install too; the package's is not.
-    from importlib import import_module
-
     print(Path(str(import_module("causalgp._core").__file__)).parent / "lib/cmake/causalgp")
 
 
@@ -59,6 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a fault in the input, 2 for usage, 130 for Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     parser = _build_parser()
     args = parser.parse_args(argv)
     try:

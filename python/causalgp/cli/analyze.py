@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     question.add_argument(
         "--trim", type=float, metavar="P", help="leave out rows whose chance of some arm is under P"
     )
-    add_horizon(question, "a time that a tenth of each arm reaches")
+    options.add_horizon(question, "a time that a tenth of each arm reaches")
     options.add_list(question, "--subgroups", "split the effect by these (default: its main drivers)")
     options.add_list(question, "--policy", "with --better, let the treatment rule use only these")
     question.add_argument(
@@ -59,20 +59,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     words.add_argument("--unit", metavar="TEXT", help="of the outcome, such as kg or days")
     options.add_reading(parser)
-
-
-def add_horizon(group: argparse._ActionsContainer, default: str) -> None:
-    group.add_argument(
-        "--horizon",
-        type=float,
-        metavar="TIME",
-        help=f"for a censored time, how far to look (default: {default})",
-    )
-    group.add_argument(
-        "--measure",
-        choices=["restricted_mean", "survival"],
-        help="the mean time without the event up to the horizon, or the chance of reaching it",
-    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -69,6 +69,20 @@ def add_effects(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--alpha", type=float, default=0.05, help="the default, 0.05, gives 95%% intervals")
 
 
+def add_horizon(group: argparse._ActionsContainer, default: str) -> None:
+    group.add_argument(
+        "--horizon",
+        type=float,
+        metavar="TIME",
+        help=f"for a censored time, how far to look (default: {default})",
+    )
+    group.add_argument(
+        "--measure",
+        choices=["restricted_mean", "survival"],
+        help="the mean time without the event up to the horizon, or the chance of reaching it",
+    )
+
+
 def gather(options: type[Options], args: argparse.Namespace) -> Options:
     """Fill a dataclass from the options that have its fields' names."""
     names = {field.name for field in fields(options)}  # type: ignore[arg-type]

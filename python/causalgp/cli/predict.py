@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from causalgp.cli import options
-from causalgp.cli.analyze import add_horizon
 from causalgp.errors import InputError
 
 
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
     options.add_list(parser, "--id", "copy these to the output")
     options.add_effects(parser)
-    add_horizon(parser, "that of the analysis")
+    options.add_horizon(parser, "that of the analysis")
     options.add_reading(parser)
 
 
