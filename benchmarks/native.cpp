@@ -1,4 +1,4 @@
-// Prints the least seconds for a fit with its rows' intervals: causalgp_benchmark FILE ROWS COLUMNS
+// Prints the least seconds for a fit, its rows' intervals and its ATE: causalgp_benchmark FILE ROWS COLUMNS
 // FILE holds doubles, column by column: the outcome and the arm; the event, exposure, cluster and weight,
 // each NaN if it is not used; then the covariates.
 #include <algorithm>
@@ -31,7 +31,11 @@ double time_fit(const Matrix& table) {
 
   const auto start = std::chrono::steady_clock::now();
   const auto model = causalgp::Model::fit(x, table.col(kArm), table.col(kOutcome), options, roles);
-  for (Index arm = 1; arm < options.arms; ++arm) model.compare(arm, 0).effects(x);
+  for (Index arm = 1; arm < options.arms; ++arm) {
+    const auto pair = model.compare(arm, 0);
+    pair.effects(x);
+    pair.averages(x, table.col(kArm), table.col(kOutcome), Matrix::Ones(x.rows(), 1), roles);
+  }
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

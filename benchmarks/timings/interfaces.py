@@ -38,7 +38,14 @@ def native_program() -> Path:
 
 
 def _in_python(sample: Sample) -> float:
-    return seconds(lambda: ours.intervals(ours.fit(sample), sample, sample.x))
+    def analyse() -> None:
+        model = ours.fit(sample)
+        for arm in model.arms_[1:]:
+            pair = model.compare(arm, 0)
+            pair.effect_interval(sample.x)
+            pair.average_effect()
+
+    return seconds(analyse)
 
 
 def _in_cpp(program: Path, sample: Sample) -> float:
@@ -51,48 +58,45 @@ def _in_cpp(program: Path, sample: Sample) -> float:
         return float(output_of([program, path, *columns.T.shape]))
 
 
-def _by_command(sample: Sample) -> float:
-    flags = [part for name in sample.keywords for part in (_FLAGS[name], name)]
-    flags += ["--control", 0] if sample.options else []
+def _command(*arguments: object) -> float:
+    return seconds(output_of, [sys.executable, "-m", "causalgp", *arguments], most_rounds=1)
+
+
+def _by_command(sample: Sample) -> tuple[float, float]:
+    """The seconds for `analyze`, and for `predict` on the same rows."""
+    flags = ["--treatment", "t", "--outcome", "y", *(["--control", 0] if sample.options else [])]
+    flags += [part for name in sample.keywords for part in (_FLAGS[name], name)]
     with TemporaryDirectory() as folder:
         ours.as_table(sample)[0].to_csv(path := Path(folder) / "rows.csv", index=False, float_format="%.6g")
-        command = [
-            "analyze",
-            path,
-            "--treatment",
-            "t",
-            "--outcome",
-            "y",
-            "--out",
-            Path(folder) / "report",
-            *flags,
-        ]
-        return seconds(output_of, [sys.executable, "-m", "causalgp", *command], most_rounds=1)
+        analysing = _command("analyze", path, "--out", folder, *flags)
+        return analysing, _command("predict", Path(folder) / "model.cgp", path)
+
+
+def _warm_up() -> None:
+    """The first run compiles bytecode and lists the fonts."""
+    _by_command(draw("smooth", 100))
 
 
 def interfaces(_: Path | None) -> Table:
     """Each kind of cohort through Python, C++ and the command"""
     program, rows = native_program(), []
     samples = {name: draw(design, _ROWS) for name, design in OUTCOMES.items()}
+    _warm_up()
     for name, sample in (samples | with_sampling(samples["Continuous"])).items():
         native = None if np.isnan(sample.x).any() else _in_cpp(program, sample)
-        rows.append(
-            {
-                "Cohort": name,
-                "Python (s)": _in_python(sample),
-                "C++ (s)": native,
-                "The command (s)": _by_command(sample),
-            }
-        )
+        rows.append((name, _in_python(sample), native, *_by_command(sample)))
     start_up = seconds(output_of, [sys.executable, "-c", "from causalgp import CMGP"])
     return Table(
-        pd.DataFrame(rows),
-        f"Starting Python and importing `CMGP` takes {start_up:.1f} s of the command's time.",
+        pd.DataFrame(rows, columns=["Cohort", "Python (s)", "C++ (s)", "`analyze` (s)", "`predict` (s)"]),
+        f"Python and C++ fit {_ROWS:,} rows and give their intervals and the ATE; C++ draws no gaps. "
+        "`analyze` adds the other methods, two refits and the page. "
+        f"Starting Python and importing `CMGP` takes {start_up:.1f} s of each command.",
     )
 
 
 def wide_command(_: Path | None) -> Table:
     """`causalgp analyze` with 100 and 1,000 columns"""
+    _warm_up()
     frame = pd.DataFrame({"Columns": [100, 1000]})
-    frame["Seconds"] = [_by_command(draw("thresholds", 2000, columns)) for columns in frame.Columns]
+    frame["Seconds"] = [_by_command(draw("thresholds", 2000, columns))[0] for columns in frame.Columns]
     return Table(frame.assign(Ratio=frame.Seconds / frame.Seconds[0]))

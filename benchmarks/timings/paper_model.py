@@ -4,6 +4,7 @@ import json
 import os
 import runpy
 import sys
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +26,8 @@ from timings.cohorts import draw
 _COLUMNS = 25
 
 
-def _in_gpy(task: str, sample: Sample, threads: int) -> dict[str, Any]:
+def _in_gpy(task: str, sample: Sample) -> dict[str, Any]:
+    """At the faster of one thread and all."""
     with TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "rows.npz", x=as_numbers(sample.x), t=sample.t, y=sample.y)
         command = [
@@ -34,7 +36,8 @@ def _in_gpy(task: str, sample: Sample, threads: int) -> dict[str, Any]:
             task,
             path,
         ]
-        return json.loads(output_of(command, OPENBLAS_NUM_THREADS=str(threads)).splitlines()[-1])
+        outputs = [output_of(command, OPENBLAS_NUM_THREADS=str(threads)) for threads in THREAD_COUNTS]
+    return min((json.loads(output.splitlines()[-1]) for output in outputs), key=itemgetter("seconds"))
 
 
 def _objective(sample: Sample, kind: str) -> cg.Objective:
@@ -92,7 +95,7 @@ def gpy(_: Path | None) -> Table:
     for n in (747, 2000):
         sample = draw("smooth", n, _COLUMNS)
         evidence = _objective(sample, "evidence")
-        theirs = min(_in_gpy("objective", sample, threads)["seconds"] for threads in THREAD_COUNTS)
+        theirs = _in_gpy("objective", sample)["seconds"]
         rows.append(_row("Evidence", n, "GPy", at_best_threads(evidence, evidence.initial_theta), theirs))
     return Table(pd.DataFrame(rows))
 
@@ -100,7 +103,7 @@ def gpy(_: Path | None) -> Table:
 def authors_package(data: Path | None) -> Table:
     """A whole fit beside the paper's authors' `cmgp`"""
     sample = published.ihdp(data, 0)[0] if data else draw("smooth", 672, _COLUMNS)
-    theirs = _in_gpy("fit", sample, 1)
+    theirs = _in_gpy("fit", sample)
     fits = {"`cmgp`, 100 iterations": (theirs["seconds"], theirs["effect"])}
     for objective in ("evidence", "risk"):
         spent, model = timed(lambda objective=objective: ours.fit(sample, kernel="lmc", objective=objective))
