@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -109,7 +109,7 @@ class _Chain:
         ]
 
     @classmethod
-    def of(cls, cohort: Cohort, seed: Any, most: int) -> "_Chain | None":
+    def of(cls, cohort: Cohort, seed: Any, most: int) -> Self | None:
         """None if there is nothing to draw."""
         if cohort.y is None or not cohort.encoding.missing_counts:
             return None

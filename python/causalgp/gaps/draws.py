@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Draws:
     values: np.ndarray  # (completions, cells)
 
     @classmethod
-    def of(cls, cohort: Cohort, completed: Iterable[Cohort]) -> "Draws":
+    def of(cls, cohort: Cohort, completed: Iterable[Cohort]) -> Self:
         places = np.arange(0)
         if cohort.encoding.missing_counts:
             cells, markers = marked_gaps(cohort.encoding, cohort.x), marker_columns(cohort.encoding)

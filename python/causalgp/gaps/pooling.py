@@ -19,7 +19,7 @@ class Pooled:
     between: np.ndarray  # (k, k): the part of `covariance` that is due to the gaps.
     draws: int
 
-    def take(self, positions: list[int]) -> "Pooled":
+    def take(self, positions: list[int]) -> Pooled:
         block = np.ix_(positions, positions)
         return Pooled(self.mean[positions], self.covariance[block], self.between[block], self.draws)
 

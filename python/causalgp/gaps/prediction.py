@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,7 +36,7 @@ class GapModel:
     shares: np.ndarray  # (d,): the share of draws in which a gap is drawn, and not left at the mean.
 
     @classmethod
-    def learn(cls, cohort: Cohort) -> "GapModel":
+    def learn(cls, cohort: Cohort) -> Self:
         x, width = cohort.x, cohort.x.shape[1]
         seen = ~marked_gaps(cohort.encoding, x)
         mean = np.einsum("ij,ij->j", x, seen) / seen.sum(axis=0).clip(1)

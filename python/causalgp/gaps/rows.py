@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Rows:
     draws: np.ndarray  # (k, DRAWS, d)
 
     @classmethod
-    def complete(cls, x: np.ndarray) -> "Rows":
+    def complete(cls, x: np.ndarray) -> Self:
         return cls(x, np.empty(0, dtype=np.int64), np.empty((0, DRAWS, x.shape[1])))
 
     def __len__(self) -> int:

@@ -18,7 +18,7 @@ from causalgp.neural.threads import one_thread
 from causalgp.options import whole_number
 
 # After each evaluation, without end: the best point so far and its value.
-Iterates = Iterator[tuple[np.ndarray, float]]
+type Iterates = Iterator[tuple[np.ndarray, float]]
 
 ADAM_LEARNING_RATE = 0.2
 _LEAST_GAIN = 0.02  # In the objective's units, over the optimiser's patience.

@@ -28,7 +28,7 @@ def value_after(iterates, evaluations):
 
 
 def same_weights(a, b):
-    return all(map(torch.equal, a.parameters(), b.parameters()))
+    return all(map(torch.equal, a.parameters(), b.parameters(), strict=True))
 
 
 class Cliff:
