@@ -8,11 +8,9 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
-
-Result = TypeVar("Result")
 
 SEED = 9000
 THREAD_COUNTS = sorted({1, os.cpu_count()})
@@ -20,7 +18,7 @@ _PEER_MISSING = 77
 _ENOUGH_SECONDS, _MOST_ROUNDS = 1.0, 20
 
 
-def timed(
+def timed[Result](
     call: Callable[..., Result], *arguments: Any, most_rounds: int = _MOST_ROUNDS
 ) -> tuple[float, Result]:
     """The least wall time over as many rounds as start within a second, and the last result."""

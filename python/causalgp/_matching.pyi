@@ -1,11 +1,9 @@
 """Matching loops; cpp/include/causalgp/matching.hpp has the contracts."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-_Side: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # coordinates (n, d), score (n,), stratum (n,)
-_Links: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]  # focal, candidate, distance
+type _Side = tuple[np.ndarray, np.ndarray, np.ndarray]  # coordinates (n, d), score (n,), stratum (n,)
+type _Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # focal, candidate, distance
 
 def match_greedily(focal: _Side, candidates: _Side, ratio: int, caliper: float) -> _Links: ...
 def match_nearest(

@@ -1,12 +1,11 @@
 """The search for a policy tree; cpp/include/causalgp/policy.hpp has the contracts."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 # (action, rows, column, threshold, levels, gaps, yes, no)
-_Node: TypeAlias = tuple[int, int, int, float, Sequence[int], bool, int, int]
+type _Node = tuple[int, int, int, float, Sequence[int], bool, int, int]
 
 MAX_DEPTH: int
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,7 +114,7 @@ class Estimate:
         n: int | None = None,
         notes: Iterable[str] = (),
         degrees_of_freedom: float = math.inf,
-    ) -> "Estimate":
+    ) -> Self:
         """Contrast the mean potential outcomes (control, treated), with a delta-method standard error."""
         check_choice("scale", scale, SCALES)
         arms, spread, notes = np.array(means, dtype=float), np.array(covariance, dtype=float), tuple(notes)

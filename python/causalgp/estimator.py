@@ -242,7 +242,7 @@ class IntervalEstimator(EffectEstimator):
         lower, upper = self.ate_inference(X, W=W, T0=T0, T1=T1).conf_int_mean(alpha=alpha)
         return float(lower[0]), float(upper[0])
 
-    def ate_inference(self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None) -> "MeanEffect":
+    def ate_inference(self, X: Any = None, *, W: Any = None, T0: Any = None, T1: Any = None) -> MeanEffect:
         """`ate` with its standard error, under EconML's names."""
         (pair, signs), *others = self._pairs(T0, T1)
         if others:
@@ -258,7 +258,7 @@ class IntervalEstimator(EffectEstimator):
         lower, upper = np.stack(bounds, axis=2)
         return lower, upper
 
-    def const_marginal_ate_inference(self, X: Any = None, *, W: Any = None) -> "MeanEffect":
+    def const_marginal_ate_inference(self, X: Any = None, *, W: Any = None) -> MeanEffect:
         """The mean of `const_marginal_effect` and its uncertainty, as EconML's tree interpreters ask."""
         baseline, *others = sorted_arms(self._arms)
         means = [self.ate_inference(X, W=W, T0=baseline, T1=arm) for arm in others]
@@ -269,7 +269,7 @@ class IntervalEstimator(EffectEstimator):
     def _link(self) -> str:
         return "atanh" if self.cohort_.binary else "identity"
 
-    def _pairs(self, T0: Any, T1: Any) -> list[tuple["IntervalEstimator", np.ndarray]]:
+    def _pairs(self, T0: Any, T1: Any) -> list[tuple[IntervalEstimator, np.ndarray]]:
         """A two-arm model for each pair that T0 → T1 involves, and the sign of its effect in each row."""
         arms = self._arms
         start, end = contrast_arms(T0, T1, arms, 1)
@@ -310,7 +310,7 @@ class IntervalEstimator(EffectEstimator):
         mean, variance = np.concatenate(moments, axis=1)[:, original]
         return given.mean(mean), np.sqrt(given.mean(variance) + given.variance(mean))
 
-    def _mean_effect(self, X: Any, W: Any, signs: np.ndarray) -> "MeanEffect":
+    def _mean_effect(self, X: Any, W: Any, signs: np.ndarray) -> MeanEffect:
         """The mean of the effects times `signs`, of which there is one, or one for each row."""
         given_x = X is not None and self._averages_over_w(W)
         rows = self._x_rows(X) if given_x else self._rows(X, W)

@@ -15,20 +15,18 @@ needs a step in `storage/upgrades.py`.
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from inspect import Parameter, get_annotations, signature
-from typing import Any, TypeVar
+from typing import Any
 
 import causalgp
-
-_Class = TypeVar("_Class", bound=type)
 
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
-def saved(tag: str) -> Callable[[_Class], _Class]:
+def saved[Class: type](tag: str) -> Callable[[Class], Class]:
     """Let files hold this class, under `tag`. Its subclasses are not covered."""
 
-    def register(kind: _Class) -> _Class:
+    def register(kind: Class) -> Class:
         _CLASSES[tag], _TAGS[kind] = kind, tag
         return kind
 

@@ -1,6 +1,7 @@
 """What is asked of a fit: about which rows, and which summary of their outcomes."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Target:
     subset: np.ndarray | None = None
 
     @classmethod
-    def of(cls, estimand: str, subset: np.ndarray | None = None, pair: tuple[int, int] = (0, 1)) -> "Target":
+    def of(cls, estimand: str, subset: np.ndarray | None = None, pair: tuple[int, int] = (0, 1)) -> Self:
         """`pair` is the (control, treated) sides of the comparison."""
         return cls(estimand, {"atc": pair[0], "att": pair[1]}.get(estimand), subset)
 

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from causalgp.errors import InputError
-
-Options = TypeVar("Options")
 
 
 def add_list(parser: Any, flag: str, summary: str, metavar: str = "COLUMN") -> None:
@@ -83,7 +81,7 @@ def add_horizon(group: argparse._ActionsContainer, default: str) -> None:
     )
 
 
-def gather(options: type[Options], args: argparse.Namespace) -> Options:
+def gather[Options](options: type[Options], args: argparse.Namespace) -> Options:
     """Fill a dataclass from the options that have its fields' names."""
     names = {field.name for field in fields(options)}  # type: ignore[arg-type]
     return options(**{name: value for name, value in vars(args).items() if name in names})

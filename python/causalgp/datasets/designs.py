@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-Array = NDArray[np.float64]
-Surface = Callable[[Array], Array]
-Noise = Callable[[np.random.Generator, Array, NDArray[np.bool_]], Array]
+type Array = NDArray[np.float64]
+type Surface = Callable[[Array], Array]
+type Noise = Callable[[np.random.Generator, Array, NDArray[np.bool_]], Array]
 
 SURFACE_COLUMNS = 10
 

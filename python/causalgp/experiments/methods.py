@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 import causalgp as cg
 from causalgp.errors import require
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 class Prediction(NamedTuple):

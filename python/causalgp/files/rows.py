@@ -17,7 +17,7 @@ _BATCH_CELLS = 1_000_000
 _MOST_FURTHER_HEADERS = 3
 _NUMBER = re.compile(r"\W*[0-9][0-9\W]*")
 
-NumberedRow = tuple[int, list[str]]
+type NumberedRow = tuple[int, list[str]]
 
 
 def find_header(rows: Iterable[list[str]], names: frozenset[str]) -> tuple[tuple[int, int], int]:

@@ -17,8 +17,8 @@ from causalgp.files.table import Request, Table
 _MOST_EMPTY_CELLS = 5_000_000  # Calamine holds the whole rectangle round a sheet's cells, at 32 bytes each.
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
-Rows = dict[int, list[str]]  # By number, from 1. Empty rows may be absent, and others end at any length.
-Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, column), from 0.
+type Rows = dict[int, list[str]]  # By number, from 1. Empty rows may be absent, and others end at any length.
+type Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, column), from 0.
 
 
 def read_spreadsheet(path: Path, request: Request) -> Table:

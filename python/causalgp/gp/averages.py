@@ -83,7 +83,7 @@ class Averages(Individuals):
             np.sqrt(max(signs @ moments.covariance @ signs, 0)),
             "contrast",
             target=target,
-            n=groups.any(axis=1).sum(),
+            n=int(groups.any(axis=1).sum()),
             notes=self._answer_notes,
             degrees_of_freedom=moments.degrees_of_freedom(signs),
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class WholeTable:
     @classmethod
     def read(
         cls, data: PartitionedCohort, complete: Completer, model: _core.Model, kept: Cohort, threads: int
-    ) -> "WholeTable":
+    ) -> Self:
         """One more reading. The rows must be independent."""
         horizon, arms = None if kept.event is None else default_horizon(kept), len(kept.levels)
         shares = (np.ones(len(kept)) if kept.weights is None else kept.weights)[:, None] / len(kept)

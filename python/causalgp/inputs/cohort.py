@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -93,7 +93,7 @@ class Cohort:
             notes.append(f"{describe_gaps(counts)} They are marked, and {handling}.")
         return tuple(notes)
 
-    def take(self, rows: np.ndarray) -> "Cohort":
+    def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, or under this mask, with the same encoding and arms.
 
         Clusters are numbered afresh and weights scaled to mean 1 again. Arms are not checked.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -51,7 +51,7 @@ class Column:
         levels = tuple(f"{self.name}={level}" for level in self.coded_levels)
         return levels or (self.name, *cycle_names(self.name, self.cycles))
 
-    def withholding(self, codes: tuple[int, ...]) -> "Column":
+    def withholding(self, codes: tuple[int, ...]) -> Self:
         """The column with numbers for the names of the levels at these positions."""
         names = {code: f"(rare level {number})" for number, code in enumerate(codes, 1)}
         levels = tuple(names.get(code, level) for code, level in enumerate(self.levels))

@@ -10,7 +10,7 @@ from causalgp.errors import InputError, listing
 from causalgp.inputs.columns import as_numbers, check_magnitude, tally, without_rounding_noise
 from causalgp.inputs.vectors import check_complete
 
-Label = bool | int | float | str
+type Label = bool | int | float | str
 
 MIN_ARM_ROWS = 2
 MAX_ARMS = 10

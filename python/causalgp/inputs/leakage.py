@@ -21,7 +21,7 @@ _LEAST_CORRELATION = 0.15  # Under this, a column settles the outcome of too few
 _ROUNDING = 0.03  # The residual SD over the outcome's spread, up to which a linear fit is a formula.
 
 
-def refuse_outcome_copy(cohort: "Cohort") -> None:
+def refuse_outcome_copy(cohort: Cohort) -> None:
     """Raise if a covariate is the outcome again: in any units, transformed, rounded, or before a cut-off."""
     for subject, y in _responses(cohort):
         for column, rows in _suspects(cohort, y, closeness=1 - 1e-9):
@@ -35,7 +35,7 @@ def refuse_outcome_copy(cohort: "Cohort") -> None:
                 )
 
 
-def check_predictors(cohort: "Cohort") -> list[str]:
+def check_predictors(cohort: Cohort) -> list[str]:
     """A caution for each covariate that predicts the outcome implausibly well.
 
     Raises if several add up to the outcome, as a value before and a value after do to their difference.
@@ -56,7 +56,7 @@ def check_predictors(cohort: "Cohort") -> list[str]:
     return list(cautions.values())
 
 
-def _responses(cohort: "Cohort") -> Iterator[tuple[str, np.ndarray]]:
+def _responses(cohort: Cohort) -> Iterator[tuple[str, np.ndarray]]:
     if cohort.y is not None and cohort.x.shape[1]:
         yield (
             "the outcome" if cohort.outcome_name == "Y" else f"the outcome {cohort.outcome_name!r}",
@@ -70,7 +70,7 @@ def _sample(rows: int, size: int) -> np.ndarray:
     return np.arange(rows) if rows <= size else np.random.default_rng(0).choice(rows, size, replace=False)
 
 
-def _suspects(cohort: "Cohort", y: np.ndarray, closeness: float) -> Iterator[tuple[int, np.ndarray | slice]]:
+def _suspects(cohort: Cohort, y: np.ndarray, closeness: float) -> Iterator[tuple[int, np.ndarray | slice]]:
     """The encoded columns that follow y this closely in a sample, each with the rows that record it."""
     sample = _sample(len(y), _SAMPLED_ROWS)
     if len(y) > _SAMPLED_ROWS:  # The extremes hold the events of a rare outcome.
@@ -121,7 +121,7 @@ def _is_copy(x: np.ndarray, y: np.ndarray, arm: np.ndarray) -> bool:
     return not correlation * np.sqrt(len(y)) > _SURE
 
 
-def _refuse_formula(cohort: "Cohort") -> None:
+def _refuse_formula(cohort: Cohort) -> None:
     sample = _sample(len(cohort), max(_SAMPLED_ROWS, 3 * cohort.x.shape[1]))
     x, y, arm = cohort.x[sample], cohort.y[sample], cohort.arm[sample]
     measured = np.flatnonzero(((x != x.min(axis=0)) & (x != x.max(axis=0))).any(axis=0))

@@ -24,7 +24,7 @@ from causalgp.inputs.labels import (
 )
 from causalgp.inputs.leakage import refuse_outcome_copy
 from causalgp.inputs.roles import ROLES, check_arms, check_roles, read_clusters, sort_clusters
-from causalgp.inputs.sources import Result, open_source
+from causalgp.inputs.sources import open_source
 from causalgp.inputs.survey import ArmSurvey, Survey
 
 _ENCODED_CELLS = 8_000_000  # At once, however large a partition is.
@@ -96,7 +96,7 @@ class PartitionedCohort:
         refuse_outcome_copy(cohort)
         return cohort
 
-    def total(self, function: Callable[[Cohort], Result]) -> Result:
+    def total[Result](self, function: Callable[[Cohort], Result]) -> Result:
         """The sum of `function(piece)` over pieces that hold each row once. A piece may be empty.
 
         A piece's clusters are positions among all `cluster_levels`, and weights have mean 1 over all rows.
@@ -127,7 +127,7 @@ class _Reader:
         rows = np.sort(np.concatenate(chosen))
         return [self._encode(frame.take(rows), arms[rows], pd.Index(start.sum() + rows))]
 
-    def total(self, function: Callable[[Cohort], Result], frame: pd.DataFrame, number: int) -> Result:
+    def total[Result](self, function: Callable[[Cohort], Result], frame: pd.DataFrame, number: int) -> Result:
         arms, step = self._arms(frame, number), _ENCODED_CELLS // len(self.encoding.names)
         index = pd.RangeIndex(*self.starts[number : number + 2].sum(axis=1))
         spans = (slice(start, start + step) for start in range(0, max(len(frame), 1), step))

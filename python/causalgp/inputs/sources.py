@@ -5,8 +5,9 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import batched
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
@@ -14,14 +15,12 @@ import pyarrow as pa
 from causalgp.errors import InputError, require
 from causalgp.inputs.parquet import ParquetFiles, check_columns
 
-Result = TypeVar("Result")
-
 _PARTITION_CELLS = 4_000_000  # Of Parquet data, read at once.
 _DECIMAL = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:E[+-][0-9]+)?"
 
 
 class Source(Protocol):
-    def total(self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
+    def total[Result](self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
         """The sum of `function(partition, its number)`, added in the partitions' order."""
 
 
@@ -44,12 +43,12 @@ class DaskSource:
         restored = require("dask", "dask").delayed(_with_decimals)
         self._partitions = [restored(partition) for partition in frame[list(columns)].to_delayed()]
 
-    def total(self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
+    def total[Result](self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
         delayed = require("dask", "dask").delayed
         shared = delayed(function, traverse=False)  # One node, so it travels to each worker once.
         terms = [delayed(_visit)(shared, frame, number) for number, frame in enumerate(self._partitions)]
         while len(terms) > 1:  # A tree, so that few terms are alive at once.
-            terms = [reduce(operator.add, terms[start : start + 2]) for start in range(0, len(terms), 2)]
+            terms = [reduce(operator.add, pair) for pair in batched(terms, 2, strict=False)]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # The model is in it on purpose.
             return terms[0].compute()
@@ -62,7 +61,7 @@ class ParquetSource:
         self._files = ParquetFiles(path, columns)
         self._rows = max(_PARTITION_CELLS // len(columns), 1)
 
-    def total(self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
+    def total[Result](self, function: Callable[[pd.DataFrame, int], Result]) -> Result:
         frames = enumerate(map(self._files.to_pandas, self._partitions()))
         return reduce(operator.add, (_visit(function, frame, number) for number, frame in frames))
 
@@ -90,7 +89,9 @@ def _with_decimals(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.astype(numbers) if numbers else frame
 
 
-def _visit(function: Callable[[pd.DataFrame, int], Result], frame: pd.DataFrame, number: int) -> Result:
+def _visit[Result](
+    function: Callable[[pd.DataFrame, int], Result], frame: pd.DataFrame, number: int
+) -> Result:
     try:
         return function(frame, number)
     except InputError as error:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class ColumnSurvey:
     days: Counter[int] = field(default_factory=Counter)  # Of a date, for its cycles.
 
     @classmethod
-    def of_numbers(cls, name: str, values: np.ndarray, kind: str = "number") -> "ColumnSurvey":
+    def of_numbers(cls, name: str, values: np.ndarray, kind: str = "number") -> Self:
         if np.isnan(values.sum()):
             values = values[~np.isnan(values)]
         return cls(
@@ -51,7 +51,7 @@ class ColumnSurvey:
         )
 
     @classmethod
-    def of(cls, name: str, series: pd.Series) -> "ColumnSurvey":
+    def of(cls, name: str, series: pd.Series) -> Self:
         subject = f"Column {name!r}"
         kind = kind_of(series, subject)
         if kind == "category":
@@ -62,7 +62,7 @@ class ColumnSurvey:
         survey = cls.of_numbers(name, values, kind)
         return replace(survey, days=day_counts(values)) if kind == "date" else survey
 
-    def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":
+    def __add__(self, other: ColumnSurvey) -> ColumnSurvey:
         if not (self.seen and other.seen):  # A partition of gaps says nothing of the column's kind.
             return self if self.seen else other
         if self.kind != other.kind:
@@ -103,7 +103,7 @@ class ArmSurvey:
     events: int = 0
     clusters: frozenset[Label] = frozenset()  # Two at most, which is all that an arm must have.
 
-    def __add__(self, other: "ArmSurvey") -> "ArmSurvey":
+    def __add__(self, other: ArmSurvey) -> ArmSurvey:
         clusters = frozenset(list(self.clusters | other.clusters)[:2])
         return ArmSurvey(self.rows + other.rows, self.events + other.events, clusters)
 
@@ -121,7 +121,7 @@ class Survey:
     @classmethod
     def of(
         cls, frame: pd.DataFrame, names: Mapping[str, str], covariates: Sequence[str], control: Any
-    ) -> "Survey":
+    ) -> Self:
         """`names` has the column of each role: "Y", "T" and the optional ones."""
         subject = describe("treatment", names["T"])
         codes, labels = factorize(frame[names["T"]], subject)
@@ -149,7 +149,7 @@ class Survey:
             {name: ColumnSurvey.of(name, frame[name]) for name in covariates},
         )
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         return Survey(
             self.treatments + other.treatments,
             self.arms | {label: self.arms.get(label, ArmSurvey()) + arm for label, arm in other.arms.items()},

@@ -2,7 +2,7 @@
 
 from inspect import signature
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class Adapter(CausalEstimator):
 
     def fit(
         self, data: pd.DataFrame, effect_modifier_names: list[str] | None = None, **fit_params: Any
-    ) -> "Adapter":
+    ) -> Self:
         """Keep the data. The fit itself waits for `estimate_effect`, which says what counts as treated."""
         target = self._target_estimand
         if target.identifier_method not in ("backdoor", "general_adjustment"):

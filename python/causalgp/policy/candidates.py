@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,9 +27,7 @@ class Candidates:
     rare_levels: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(
-        cls, encoding: Encoding, x: np.ndarray, chosen: Iterable[int], *, pool_rare: bool = False
-    ) -> "Candidates":
+    def of(cls, encoding: Encoding, x: np.ndarray, chosen: Iterable[int], *, pool_rare: bool = False) -> Self:
         """These of X's covariates in encoded rows. With `pool_rare`, no question parts rare levels."""
         block, positions = encoding.blocks["X"], tuple(chosen)
         values = recorded_values(encoding, x, positions)
@@ -41,7 +39,7 @@ class Candidates:
             rare_levels.append(rare)
         return cls(block, positions, values, tuple(rare_levels))
 
-    def take(self, rows: np.ndarray) -> "Candidates":
+    def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 
     def search(self, rewards: np.ndarray, depth: Any, min_rows: Any, n_jobs: Any) -> list[Node]:

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any
 from causalgp.policy.rules import Node, Variable, question_of
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
+
+# An alias is lazy, so `inspect.signature` can read an annotation that uses it without importing matplotlib.
+type Axes = matplotlib.axes.Axes
 
 _WHITE = (1.0, 1.0, 1.0, 1.0)
 _LINE_CHARACTERS = 22
@@ -15,8 +18,8 @@ _INCHES_PER_LEVEL, _INCHES_PER_LEAF = 2.1, 0.75
 
 
 def draw_tree(
-    nodes: Sequence[Node], variables: Sequence[Variable], actions: Sequence[str], ax: "Axes | None"
-) -> "Axes":
+    nodes: Sequence[Node], variables: Sequence[Variable], actions: Sequence[str], ax: Axes | None
+) -> Axes:
     from matplotlib import colormaps
 
     places = _places(nodes)

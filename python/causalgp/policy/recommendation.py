@@ -1,17 +1,15 @@
 """A rule for assigning treatments, with what it gains."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalgp.estimate import Estimate
+from causalgp.policy.drawing import Axes
 from causalgp.policy.tree import PolicyTree
 from causalgp.schema import saved
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @saved("Policy")
@@ -43,7 +41,7 @@ class Policy:
         """Each leaf's rule and arm, and the count and share of the fitted rows in it."""
         return self.tree.leaves().rename(columns={"action": "arm"})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the tree."""
         return self.tree.plot(ax, self.treatment_name)
 

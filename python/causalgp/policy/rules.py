@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from causalgp.inputs.columns import Column
 from causalgp.schema import saved
@@ -55,10 +55,10 @@ class Condition:
     gaps: bool = True
 
     @classmethod
-    def anything(cls, variable: Variable) -> "Condition":
+    def anything(cls, variable: Variable) -> Self:
         return cls(variable, frozenset(range(len(variable.column.levels))))
 
-    def answering(self, node: Node, yes: bool) -> "Condition":
+    def answering(self, node: Node, yes: bool) -> Self:
         narrowed = replace(self, gaps=self.gaps and node.gaps == yes)
         if self.variable.column.levels:
             levels = self.levels.intersection(node.levels) if yes else self.levels.difference(node.levels)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,10 @@ from causalgp.inputs.encoding import Block, covariate_tables, extents, learn_enc
 from causalgp.inputs.vectors import check_complete, shared_index
 from causalgp.policy.candidates import Candidates, actions_of
 from causalgp.policy.covariates import read_values
-from causalgp.policy.drawing import draw_tree
+from causalgp.policy.drawing import Axes, draw_tree
 from causalgp.policy.rules import Node, Variable, leaf_rules
 from causalgp.schema import saved
 from causalgp.storage import save
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @saved("PolicyTree")
@@ -89,7 +86,7 @@ class PolicyTree(BaseEstimator):
             for rule, action, rows, _ in self.leaves().itertuples(index=False)
         )
 
-    def plot(self, ax: "Axes | None" = None, name: str = "action") -> "Axes":
+    def plot(self, ax: Axes | None = None, name: str = "action") -> Axes:
         """Draw the tree."""
         check_is_fitted(self)
         return draw_tree(self.nodes_, self._variables, [f"{name} = {action}" for action in self.actions_], ax)

@@ -23,8 +23,10 @@ from causalgp.propensity.groundwork import Groundwork, seed_of_gaps
 from causalgp.propensity.overlap import usable_rows
 from causalgp.propensity.scores import Scores, resolve_scores
 
-Moments = tuple[np.ndarray, np.ndarray]  # The arms' values (K,) and their covariance (K, K).
-Memo = dict[str, Any]  # What the user's models gave on one completed cohort, so that they run only in `fit`.
+type Moments = tuple[np.ndarray, np.ndarray]  # The arms' values (K,) and their covariance (K, K).
+type Memo = dict[
+    str, Any
+]  # What the user's models gave on one completed cohort, so that they run only in `fit`.
 
 
 @dataclass(frozen=True)

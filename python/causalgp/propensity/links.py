@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class Space:
     stratum: np.ndarray
 
     @classmethod
-    def euclidean(cls, coordinates: np.ndarray) -> "Space":
+    def euclidean(cls, coordinates: np.ndarray) -> Self:
         return cls(coordinates, np.zeros(len(coordinates)), np.zeros(len(coordinates), dtype=np.int64))
 
     def side(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -64,7 +65,7 @@ class Links:
         source: np.ndarray,
         target: np.ndarray,
         distance: np.ndarray,
-    ) -> "Links":
+    ) -> Self:
         """Links between single rows; `source` and `target` are positions in `focal` and `candidates`."""
         order = stable_order(source)
         own_cells = np.arange(len(focal)), np.arange(len(candidates))
@@ -81,7 +82,7 @@ class Links:
         candidates: np.ndarray,
         ratio: int,
         caliper: float = np.inf,
-    ) -> "Links":
+    ) -> Self:
         """Each focal row's `ratio` nearest candidates and all that tie with the last, with replacement."""
         focal_cell, focal_points = focal_space.cells(focal)
         candidate_cell, candidate_points = candidate_space.cells(candidates)
@@ -115,7 +116,7 @@ class Links:
         per_cell = np.bincount(self.candidate_cell, values)
         return np.bincount(self.source, per_cell[self.target], len(self.focal))[self.focal_cell]
 
-    def to_pairs(self, at_most: int | None = None) -> "Links":
+    def to_pairs(self, at_most: int | None = None) -> Links:
         """The same links between single rows, keeping each focal row's first `at_most` matches.
 
         Where only part of a cell is needed its rows are used in rotation, which spreads the weight evenly.

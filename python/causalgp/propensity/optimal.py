@@ -57,7 +57,7 @@ def _align(
     """On a line some optimal matching has no crossing pairs, so it is an alignment of two sorted lists."""
     focal_order, candidate_order = np.argsort(focal, kind="stable"), np.argsort(candidates, kind="stable")
     line = candidates[candidate_order]
-    longest = min(caliper, np.ptp(np.r_[focal, candidates]))
+    longest = min(caliper, float(np.ptp(np.r_[focal, candidates])))
     penalty = (min(len(focal), len(candidates)) + 1) * (longest or 1)
     # best[j] is the least cost of the focal rows so far, using the first j candidates only.
     best = np.zeros(len(line) + 1)

@@ -65,7 +65,7 @@ def _bounds(trim: Any) -> tuple[float, float]:
         low, high = (trim, 1 - trim) if np.ndim(trim) == 0 else trim
         if 0 <= low < high <= 1:
             return low, high
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"trim must be a number in [0, 0.5) or a pair (low, high) within [0, 1]; got {trim!r}.")
 

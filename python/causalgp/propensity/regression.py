@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -165,7 +166,7 @@ class OutcomeRegression:
     @classmethod
     def fit(
         cls, design: np.ndarray, y: np.ndarray, weights: np.ndarray, binary: bool, ridge: float = 0.0
-    ) -> "OutcomeRegression":
+    ) -> Self:
         """`ridge` applies to the logistic case only."""
         if not binary:
             gram = weighted_gram(design, weights)

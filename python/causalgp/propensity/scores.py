@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -44,7 +44,7 @@ class Scores:
     design: np.ndarray | None = None  # Of the logistic regression, when that gave the scores
 
     @classmethod
-    def of(cls, probability: np.ndarray, cause: str) -> "Scores":
+    def of(cls, probability: np.ndarray, cause: str) -> Self:
         with np.errstate(divide="ignore"):
             return cls(probability, np.log(probability), cause)
 

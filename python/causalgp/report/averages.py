@@ -40,7 +40,7 @@ class Result(NamedTuple):
     hazard_ratio: Estimate | None = None
 
 
-Step = Callable[[], Result]
+type Step = Callable[[], Result]
 
 
 def score_terms(covariates: pd.DataFrame, squares: Sequence[str]) -> pd.DataFrame:

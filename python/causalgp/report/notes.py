@@ -4,11 +4,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from causalgp.errors import CausalWarning, InputError, RowError
-
-Result = TypeVar("Result")
 
 _ESTIMATORS_OPTIONS = ("caliper", "distance", "exact", "max_smd", "replace", "scale", "score_model")
 # A last sentence of advice, such as "Use a narrower caliper, replace=True, or weighting."
@@ -47,7 +44,7 @@ class Attempts:
         self.skipped: dict[str, str] = {}
         self._tell = tell
 
-    def __call__(self, name: str, step: Callable[[], Result]) -> Result | None:
+    def __call__[Result](self, name: str, step: Callable[[], Result]) -> Result | None:
         try:
             return step()
         except InputError as error:

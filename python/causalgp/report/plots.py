@@ -34,7 +34,7 @@ from causalgp.report.heterogeneity import Heterogeneity
 from causalgp.report.privacy import shown_count
 from causalgp.report.units import level, plain
 
-Source = Findings | Comparison
+type Source = Findings | Comparison
 
 LOVE_TERMS = 30
 MOSTLY = 0.5  # A group with this share outside the overlap is drawn in orange.

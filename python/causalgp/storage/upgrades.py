@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 # Version 1 named each class by where it then lived.
 _VERSION_1_TAGS = {

@@ -113,7 +113,7 @@ def test_every_layout_gives_one_result_and_is_left_unchanged(estimator):
     for convert in (np.copy, np.float32, np.int32, np.asfortranarray, strided, frozen):
         given = [convert(values) for values in (Y, T, X)]
         assert_array_equal(result(estimator, *given), expected)
-        assert all(map(np.array_equal, given, (Y, T, X)))
+        assert all(map(np.array_equal, given, (Y, T, X), strict=True))
 
 
 def changed(values, position, value):

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from causalgp.datasets.designs import Array
 
-Rng = np.random.Generator
+type Rng = np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Sample:
     def options(self) -> dict[str, Any]:
         return {"control": 0} if self.effect.ndim == 2 else {}
 
-    def take(self, rows: slice | NDArray[Any]) -> "Sample":
+    def take(self, rows: slice | NDArray[Any]) -> Sample:
         """The rows at these positions, or under this mask."""
         return Sample(
             self.y[rows],

@@ -14,8 +14,8 @@ from causalgp.datasets.designs import Array, Surface
 from causalgp.datasets.scenarios.sample import Rng, Sample, Scenario, assign
 from causalgp.datasets.simulation import draw_covariates
 
-Curve = Callable[[Any], Array]  # Each row's chance of outlasting a time, which may differ by row.
-Law = Callable[[Array, Any], Curve]  # Of the covariates as rows, and the arm.
+type Curve = Callable[[Any], Array]  # Each row's chance of outlasting a time, which may differ by row.
+type Law = Callable[[Array, Any], Curve]  # Of the covariates as rows, and the arm.
 
 _COLUMNS = 15
 _BISECTIONS, _DECIMALS = 32, 5  # The bisection ends well inside the last decimal, so whole times stay whole.
