@@ -1,14 +1,14 @@
 """Propensity scores: fitted by logistic regression, cross-fitted by a classifier, or supplied."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from causalgp.averaging.checks import row_numbers, separation_cautions
 from causalgp.errors import InputError, listing, warn
@@ -244,8 +244,9 @@ def _completely_separated(cause: str) -> InputError:
 def _penalised(cohort: Cohort, crossfit: CrossFitting, smaller_arm: int) -> Scores:
     """With this many columns any two groups can be separated, which says nothing about overlap."""
     columns = cohort.x.shape[1]
-    # C = 1 / columns is a prior under which the logit has unit variance.
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=1 / columns, max_iter=1000))
+    # The default penalty is a standard normal prior. On columns this small it gives the logit unit variance.
+    shrink = FunctionTransformer(partial(np.multiply, columns**-0.5))
+    model = make_pipeline(StandardScaler(), shrink, LogisticRegression(max_iter=1000))
     scores = _cross_fitted(cohort, model, crossfit)
     message = (
         f"{columns:,} columns are too many for unpenalised logistic regression with {smaller_arm:,} rows in "
