@@ -1,7 +1,6 @@
 """The `causalgp` command. Each subcommand's module imports what it needs only when it runs."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -23,8 +22,6 @@ _COMMANDS = {
     "benchmark": (benchmark, "compare estimators where the true effects are known"),
 }
 _INTERRUPTED = 130
-# At Python's default of 700, looking for cycles takes a tenth of a small analysis's time.
-_OBJECTS_PER_COLLECTION = 10_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,7 +58,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a fault in the input, 2 for usage, 130 for Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     parser = _build_parser()
     args = parser.parse_args(argv)
     try:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from dowhy import __version__ as dowhy_version
 from dowhy.causal_estimator import CausalEstimate, CausalEstimator
 from sklearn.base import clone
 
@@ -18,7 +17,6 @@ from causalgp.inputs import row_mask
 from causalgp.inputs.labels import label_key
 
 _POSITION = "__causalgp_position__"
-_LEAST_DOWHY = "0.13"  # The first whose estimands have `get_adjustment_set`.
 _ADDED_BY_DOWHY = ("causalgp_estimator", "fit_params")  # To the options of the constructor.
 
 
@@ -33,8 +31,6 @@ class Adapter(CausalEstimator):
     def __init__(
         self, identified_estimand: Any, init_params: dict[str, Any] | None = None, **options: Any
     ) -> None:
-        if not hasattr(identified_estimand, "get_adjustment_set"):
-            raise InputError(f"causalgp needs DoWhy {_LEAST_DOWHY} or later, but this is {dowhy_version}")
         options |= init_params or {}
         dowhys = {
             name: options.pop(name) for name in signature(CausalEstimator).parameters if name in options
