@@ -1,6 +1,6 @@
 """Checks of the options that several estimators have."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,11 @@ def whole_number(name: str, value: Any, least: int, most: int = 2**31 - 1) -> in
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}; got {value!r}")
     return int(value)
+
+
+def check_positive(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be a positive number; got {value!r}.")
 
 
 def thread_count(n_jobs: int | None) -> int:

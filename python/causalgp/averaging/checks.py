@@ -1,8 +1,7 @@
-"""Checks of options, of per-row arguments, and of the rows that an average rests on."""
+"""Checks of per-row arguments, and of the rows that an average rests on."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,6 @@ from causalgp.separation import Separation
 
 _FEW_CLUSTERS = 10
 _FEW_ROWS = 5
-
-
-def check_positive(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise InputError(f"{name} must be a positive number; got {value!r}.")
 
 
 def row_numbers(values: Any, cohort: Cohort, name: str) -> np.ndarray:

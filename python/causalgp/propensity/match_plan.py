@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from causalgp import _matching
-from causalgp.averaging.checks import check_positive, row_labels
+from causalgp.averaging.checks import row_labels
 from causalgp.errors import InputError
 from causalgp.estimate import check_choice
 from causalgp.inputs import Cohort
-from causalgp.options import whole_number
+from causalgp.options import check_positive, whole_number
 from causalgp.propensity.links import Links, Space
 from causalgp.propensity.optimal import match_optimally
 from causalgp.propensity.regression import moments, whitening
