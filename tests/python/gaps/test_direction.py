@@ -48,6 +48,20 @@ def test_a_marker_that_confounds_is_still_adjusted_for(estimator):
     assert abs(estimate.value - 1) < 0.1 and estimate.stderr < 0.06
 
 
+@pytest.mark.parametrize("rise", [0.8, 1.1])
+def test_a_gap_that_follows_the_prognosis_is_not_taken_for_one_that_the_outcome_caused(rise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 8))
+    prognosis = x[:, :6].sum(axis=1) / 2
+    tested = rng.random(4000) < expit(rise * prognosis - 1)
+    t = rng.random(4000) < expit(x[:, 0] / 2 + 1.5 * tested - 0.5)
+    y = prognosis + t / 2 + 1.5 * tested + rng.normal(size=4000)
+    adjusted = average(cg.AIPW, y, t, np.column_stack([x, tested]))
+    assert average(cg.AIPW, y, t, x).value > adjusted.value + 0.2
+    x[tested, -1] = np.nan
+    assert average(cg.AIPW, y, t, x).value == pytest.approx(adjusted.value, abs=0.05)
+
+
 def test_where_the_order_is_unclear_the_interval_allows_for_both():
     studies = (study(1000, seed, CONFOUNDER, by_y=1, by_t=1.2, by_x=0.7) for seed in range(40))
     lower, upper = np.transpose([average(cg.AIPW, *data).interval() for data in studies])
