@@ -11,6 +11,18 @@
 #include "parallel.hpp"
 
 namespace causalgp {
+namespace {
+
+// With nearly as many hyperparameters to tune as rows, the evidence explains the noise away, so the noise is
+// drawn back to the draft's. The pull is of second order in their share, since intervals hold the first.
+void restore_noise(const Covariance& prior, const Vector& drafted, Index rows, Tuned& tuned) {
+  const double share = std::min(1.0, tuned.freedom / static_cast<double>(rows));
+  const Pair lost = (drafted - prior.noise(tuned.minimum.theta)).cwiseMax(0.0);
+  auto log_sds = tuned.minimum.theta.tail(2).array();
+  log_sds = ((2 * log_sds).exp() + share * share * lost.array()).log() / 2;
+}
+
+}  // namespace
 
 struct ExactFit::Solved {
   std::shared_ptr<const ExactPosterior> posterior;
@@ -35,6 +47,8 @@ ExactFit::ExactFit(const Data& data, std::shared_ptr<const Likelihood> likelihoo
   parallel_chunks(count, options.optimizer ? count : 1, [&](Index first, Index size) {
     for (Index j = first; j < first + size; ++j) {
       members_[j].tuned = tune(members_[j].prior, rows, options, kEffort);
+      if (learn_noise && options.objective != Tuning::kRisk)
+        restore_noise(members_[j].prior, dispersion_, rows.rows(), members_[j].tuned);
       solved[j] = solve(members_[j], data);
     }
   });

@@ -45,6 +45,16 @@ def test_awkward_data_give_finite_intervals_around_the_truth(name, options):
         assert lower - 0.01 <= 1 <= upper + 0.01
 
 
+def test_tuning_more_scales_than_rows_does_not_explain_the_noise_away():
+    t, errors = np.arange(40) % 2, []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(40, 150))
+        model = cg.CMGP(inference="exact").fit(x[:, 0] + t + 0.2 * rng.normal(size=40), t, X=x)
+        errors.append(model.average_effect().stderr)
+    assert min(errors) > 0.8 * 0.2 * np.sqrt(4 / 40)  # Knowing the surface would leave 0.2 √(4/40).
+
+
 def test_history_follows_one_structure_within_its_budget():
     model = cg.CMGP(kernel="lmc", objective="evidence", max_evaluations=7).fit(DATA.y, DATA.t, X=DATA.x)
     objective = cg.Objective(DATA.y, DATA.t, X=DATA.x, kind="evidence")
