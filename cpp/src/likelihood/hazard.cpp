@@ -91,14 +91,14 @@ class Hazard final : public Likelihood {
       std::vector<double> times;
       double events = 0;
       for (Index i = 0; i < responses.y.size(); ++i) {
-        if (responses.arm[i] != static_cast<double>(arm)) continue;
+        if (responses.arm[i] != static_cast<double>(arm) || responses.weight[i] == 0) continue;
         times.push_back(responses.y[i]);
         events += responses.event[i] * responses.weight[i];
       }
       if (events == 0) throw InputError("each arm needs at least one event");
       std::sort(times.rbegin(), times.rend());
-      horizon = std::min(horizon,
-                         times[static_cast<std::size_t>(kFollowedShare * static_cast<double>(times.size()))]);
+      const double followed = std::ceil(kFollowedShare * static_cast<double>(times.size() - 1));
+      horizon = std::min(horizon, times[static_cast<std::size_t>(followed)]);
     }
     const Clock clock = Clock::learn(responses.y, responses.event, responses.weight);
 
