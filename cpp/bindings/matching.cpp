@@ -1,9 +1,10 @@
 // causalgp._matching: converts arrays for causalgp/matching.hpp and releases the GIL around it.
-#include "causalgp/matching.hpp"
-
+// clang-format off: Python's header must come before any of the system's.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include "causalgp/matching.hpp"
+// clang-format on
 
 #include <chrono>
 #include <tuple>

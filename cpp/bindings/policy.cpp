@@ -1,8 +1,9 @@
 // causalgp._policy: converts arrays and nodes for causalgp/policy.hpp, and releases the GIL around it.
-#include "causalgp/policy.hpp"
-
+// clang-format off: Python's header must come before any of the system's.
 #include <pybind11/eigen.h>
 #include <pybind11/stl.h>
+#include "causalgp/policy.hpp"
+// clang-format on
 
 #include <tuple>
 
