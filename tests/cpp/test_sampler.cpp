@@ -93,6 +93,7 @@ Vector indicators_of(const ScaleState& state) {
 
 void one_round(const ScaleSampler& sampler, ScaleState& state, Random& random) {
   sampler.move_switches(state, random);
+  sampler.open_windows(state, random);
   sampler.move_graded(state, sampler.condition(state), random);
 }
 
@@ -134,6 +135,27 @@ TEST_CASE("the weights' posterior given the scales is that of a dense solve") {
   const Matrix covariance = (scaled.transpose() * scaled + Matrix::Identity(6, 6)).inverse();
   CHECK_CLOSE(Matrix(given.covariance.selfadjointView<Eigen::Lower>()), covariance, 1e-9);
   CHECK_CLOSE(given.mean, covariance * scaled.transpose() * y, 1e-9);
+}
+
+TEST_CASE("faint weights keep their prior, and leave the others' posterior nearly as it is") {
+  // Waves that fall in size, as an additive kernel's do.
+  constexpr Index kWaves = 12;
+  const ScalePrior prior{{family_of(Vector::LinSpaced(11, -4, 1).array().exp(), 1, 3)}, {{0, kWaves, 0}}};
+  const Matrix x = normal_matrix(200, kWaves, 11) *
+                   Vector::LinSpaced(kWaves, 1, kWaves).array().pow(-1.5).matrix().asDiagonal();
+  const Vector y = 0.1 * x.col(0) + normal_matrix(200, 1, 13);
+  const ScaleSampler sampler(prior, x.transpose() * x, x.transpose() * y);
+  const double scale = prior.families[0].scales[4];
+  const Conditional given = sampler.condition({{4}, {0}});
+  REQUIRE(given.weights.size() < kWaves / 2 + 1);
+  CHECK_CLOSE(given.prior_variances, Vector::Constant(kWaves, scale * scale), 1e-12);
+  const Matrix covariance = (scale * scale * x.transpose() * x + Matrix::Identity(kWaves, kWaves)).inverse();
+  const Vector mean = scale * covariance * x.transpose() * y;
+  CHECK((given.mean - mean(given.weights)).cwiseAbs().maxCoeff() < 0.01);
+  CHECK((given.covariance.diagonal() - covariance.diagonal()(given.weights)).cwiseAbs().maxCoeff() < 0.001);
+  CHECK(covariance.diagonal().tail(kWaves - given.mean.size()).minCoeff() > 0.98);
+  // A move to the top of a window must see the weights that would count there.
+  CHECK(sampler.condition({{4}, {0}, {10}}).weights.size() == kWaves);
 }
 
 TEST_CASE("the chain visits each choice and level as often as the enumerated posterior says") {

@@ -3,17 +3,22 @@
 #include <utility>
 
 #include "linalg/dense.hpp"
+#include "parallel.hpp"
 
 namespace causalgp {
 
 Gaussian mix(const std::vector<Gaussian>& parts, const Vector& weights) {
+  constexpr Index kColumns = 128;
   const Index size = parts[0].mean.size();
   Gaussian mixed{Vector::Zero(size), Matrix::Zero(size, size)};
   for (Index j = 0; j < weights.size(); ++j) mixed.mean += weights[j] * parts[j].mean;
   for (Index j = 0; j < weights.size(); ++j) {
     const Vector gap = parts[j].mean - mixed.mean;
-    for (Index c = 0; c < size && weights[j] > 0; ++c)
-      mixed.covariance.col(c) += weights[j] * (parts[j].covariance.col(c) + gap[c] * gap);
+    if (weights[j] == 0) continue;
+    parallel_chunks(size, kColumns, [&](Index start, Index count) {
+      for (Index c = start; c < start + count; ++c)
+        mixed.covariance.col(c) += weights[j] * (parts[j].covariance.col(c) + gap[c] * gap);
+    });
   }
   return mixed;
 }

@@ -1,5 +1,6 @@
 #include "data/input.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <string>
 
@@ -62,6 +63,13 @@ std::vector<Index> index_range(Index start, Index count) {
   std::vector<Index> range(count);
   std::iota(range.begin(), range.end(), start);
   return range;
+}
+
+std::vector<Index> leading(const Vector& values, Index count) {
+  std::vector<Index> order = index_range(0, values.size());
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] > values[b]; });
+  order.resize(std::min(count, values.size()));
+  return order;
 }
 
 }  // namespace causalgp

@@ -28,4 +28,7 @@ Vector role_values(const Vector& role, const std::vector<Index>& rows, double ot
 // start, start + 1, ... with `count` entries.
 std::vector<Index> index_range(Index start, Index count);
 
+// The positions of the `count` largest values, from the largest down. Ties keep their order.
+std::vector<Index> leading(const Vector& values, Index count);
+
 }  // namespace causalgp

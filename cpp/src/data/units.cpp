@@ -51,9 +51,7 @@ Units Units::learn(const Table& x, const Vector& guide) {
   // Rounded, so that the order of the rows cannot break a tie.
   constexpr double kGrain = 1e-7;
   const Vector relation = (sums.col(2).array() / (n * kGrain * sd.array() + 1e-300)).round();
-  Units units{index_range(0, d), Vector(d), Vector(d), Vector(d), Vector(d)};
-  std::stable_sort(units.order.begin(), units.order.end(),
-                   [&](Index a, Index b) { return std::abs(relation[a]) > std::abs(relation[b]); });
+  Units units{leading(relation.cwiseAbs(), d), Vector(d), Vector(d), Vector(d), Vector(d)};
   for (Index c = 0; c < d; ++c) {
     const Index own = units.order[c];
     // A rare category's SD is tiny, and would make its few rows look remote: half its range is used instead.

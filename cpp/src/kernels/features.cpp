@@ -131,12 +131,15 @@ class TermsKernel final : public FeatureKernel {
   Matrix embed(const VectorView& /*theta*/, const MatrixView& x) const override {
     Matrix features(x.rows(), settings().rows());
     const bool bounded = name() == "bounded_terms";
+    Vector product;
     for (Index j = 0; j < features.cols(); ++j) {
       auto values = features.col(j);
-      write_term(terms_[j], x, values);
-      if (bounded)
-        values = values.cwiseMax(settings()(j, kSettings - 2)).cwiseMin(settings()(j, kSettings - 1));
-      values *= settings()(j, 0);
+      product.setOnes(x.rows());
+      multiply_by_term(terms_[j], x, product);
+      values.setConstant(settings()(j, 0));
+      multiply_by_clamped_line({0, 0, 1, bounded ? settings()(j, kSettings - 2) : -HUGE_VAL,
+                                bounded ? settings()(j, kSettings - 1) : HUGE_VAL},
+                               product.data(), x.rows(), values.data());
     }
     return features;
   }

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 #include <vector>
 
 #include "causalgp/types.hpp"
+#include "kernels/vector_loops.hpp"
 
 namespace causalgp {
 
@@ -28,6 +30,12 @@ struct Factor {
     constexpr std::array kOpposite{Shape::kLine, Shape::kBelow, Shape::kAbove, Shape::kFall, Shape::kRise};
     return {column, kOpposite[static_cast<std::size_t>(shape)], knot, width};
   }
+
+  ClampedLine line() const {
+    const double sign = shape == Shape::kBelow || shape == Shape::kFall ? -1 : 1;
+    if (is_step()) return {knot, 0.5, sign / (width + 1e-200), 0, 1};
+    return {knot, 0, sign, shape == Shape::kLine ? -HUGE_VAL : 0, HUGE_VAL};
+  }
 };
 
 constexpr std::size_t kMaxFactors = 3;
@@ -40,34 +48,14 @@ inline Term with_factor(Term term, const Factor& factor) {
   return term;
 }
 
-inline void write_term(const Term& term, const MatrixView& x, VectorSpan values) {
-  values.setOnes();
-  for (const Factor& factor : term) {
-    const auto shifted = x.col(factor.column).array() - factor.knot;
-    const auto climbed = (0.5 + shifted * (1 / (factor.width + 1e-200))).max(0.0).min(1.0);
-    switch (factor.shape) {
-      case Factor::Shape::kLine:
-        values.array() *= shifted;
-        break;
-      case Factor::Shape::kAbove:
-        values.array() *= climbed;
-        break;
-      case Factor::Shape::kBelow:
-        values.array() *= 1 - climbed;
-        break;
-      case Factor::Shape::kRise:
-        values.array() *= shifted.max(0.0);
-        break;
-      case Factor::Shape::kFall:
-        values.array() *= (-shifted).max(0.0);
-        break;
-    }
-  }
+inline void multiply_by_term(const Term& term, const MatrixView& x, VectorSpan values) {
+  for (const Factor& factor : term)
+    multiply_by_clamped_line(factor.line(), x.col(factor.column).data(), x.rows(), values.data());
 }
 
 inline Vector term_values(const Term& term, const MatrixView& x) {
-  Vector values(x.rows());
-  write_term(term, x, values);
+  Vector values = Vector::Ones(x.rows());
+  multiply_by_term(term, x, values);
   return values;
 }
 

@@ -50,16 +50,32 @@ template <Profile kProfile>
   }
 }
 
-struct ProfileTile {
-  Profile profile;
-  const double* a;
-  std::ptrdiff_t rows;
-  const double* b;
-  std::ptrdiff_t columns;
-  double* value;
-  double* slope;
+#ifdef __x86_64__
+template <typename Loop>
+[[gnu::target("avx2,fma"), gnu::flatten]] void run_avx2(const Loop& loop) {
+  loop();
+}
 
-  [[gnu::always_inline]] void operator()() const {
+template <typename Loop>
+[[gnu::target("avx512f,fma"), gnu::flatten]] void run_avx512(const Loop& loop) {
+  loop();
+}
+#endif
+
+template <typename Loop>
+void vectorised(const Loop& loop) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return run_avx512(loop);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_avx2(loop);
+#endif
+  loop();
+}
+
+}  // namespace
+
+void apply_profile(Profile profile, const double* a, std::ptrdiff_t rows, const double* b,
+                   std::ptrdiff_t columns, double* value, double* slope) {
+  vectorised([=] {
     for (std::ptrdiff_t j = 0; j < columns; ++j) {
       const std::ptrdiff_t offset = j * rows;
       if (profile == Profile::kRbf) {
@@ -70,24 +86,26 @@ struct ProfileTile {
         profile_column<Profile::kMatern52>(a, rows, b[j], value + offset, slope + offset);
       }
     }
-  }
-};
+  });
+}
 
-#ifdef __x86_64__
-[[gnu::target("avx2,fma")]] void run_avx2(const ProfileTile& loop) { loop(); }
-[[gnu::target("avx512f,fma")]] void run_avx512(const ProfileTile& loop) { loop(); }
-#endif
+void multiply_by_clamped_line(const ClampedLine& line, const double* x, std::ptrdiff_t rows, double* values) {
+  vectorised([=] {
+    for (std::ptrdiff_t i = 0; i < rows; ++i) {
+      const double height = line.height + ((x[i] - line.knot) * line.slope);
+      const double floored = height > line.lowest ? height : line.lowest;
+      values[i] *= floored < line.highest ? floored : line.highest;
+    }
+  });
+}
 
-}  // namespace
-
-void apply_profile(Profile profile, const double* a, std::ptrdiff_t rows, const double* b,
-                   std::ptrdiff_t columns, double* value, double* slope) {
-  const ProfileTile loop{profile, a, rows, b, columns, value, slope};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return run_avx512(loop);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_avx2(loop);
-#endif
-  loop();
+void add_lower_outer(double factor, const double* vector, std::ptrdiff_t size, double* matrix) {
+  vectorised([=] {
+    for (std::ptrdiff_t k = 0; k < size; ++k) {
+      const double scaled = factor * vector[k];
+      for (std::ptrdiff_t j = k; j < size; ++j) matrix[(k * size) + j] += scaled * vector[j];
+    }
+  });
 }
 
 }  // namespace causalgp

@@ -19,4 +19,18 @@ enum class Profile {
 void apply_profile(Profile profile, const double* a, std::ptrdiff_t rows, const double* b,
                    std::ptrdiff_t columns, double* value, double* slope);
 
+// height + slope (x − knot), held between two bounds.
+struct ClampedLine {
+  double knot;
+  double height;
+  double slope;
+  double lowest;
+  double highest;
+};
+
+void multiply_by_clamped_line(const ClampedLine& line, const double* x, std::ptrdiff_t rows, double* values);
+
+// lower(matrix) += factor vector vectorᵀ, for a packed matrix. The BLAS is slow at so small a job.
+void add_lower_outer(double factor, const double* vector, std::ptrdiff_t size, double* matrix);
+
 }  // namespace causalgp

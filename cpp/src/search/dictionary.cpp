@@ -12,14 +12,6 @@
 namespace causalgp {
 namespace {
 
-// The positions of the `count` largest.
-std::vector<Index> leading(const Vector& values, Index count) {
-  std::vector<Index> order = index_range(0, values.size());
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] > values[b]; });
-  order.resize(std::min(count, values.size()));
-  return order;
-}
-
 // A hinge's derivative in its knot is a step.
 std::vector<Factor> refinements(const Factor& factor, bool sharpen) {
   constexpr double kShiftWidth = 0.04;

@@ -26,7 +26,7 @@ Matrix with_learned_directions(const Data& data, const WorkingProblem& problem,
   }
   Matrix design(data.rows(), static_cast<Index>(varying.size()));
   Index column = 0;
-  for (const Term& term : varying) write_term(term, data.x, design.col(column++));
+  for (const Term& term : varying) design.col(column++) = term_values(term, data.x);
 
   const Vector left = problem.target - shared.values(data);
   Matrix fitted(data.rows(), data.arms());

@@ -35,7 +35,7 @@ std::vector<double> bin_edges(const VectorView& column, Index bins) {
 struct BinSums {
   double rows = 0, p = 0, px = 0, pxx = 0, r = 0, rx = 0;
 
-  void add(const Eigen::Array4f& bin, double x) {
+  void add(const Eigen::Array3f& bin, double x) {
     r += bin[0];
     rx += bin[0] * x;
     p += bin[1];
@@ -44,10 +44,6 @@ struct BinSums {
     rows += bin[2];
   }
 };
-
-double gain_of(double score, double spread, double size) {
-  return spread > 1e-4 * size ? score * score / (2 * spread) : 0;
-}
 
 }  // namespace
 
@@ -105,75 +101,106 @@ Factor Screen::simplest(Index column) const {
                                     : Factor{column};
 }
 
-// Each column's best line, step and hinge. A gain allows for the parent, and a hinge's for the line too.
-std::vector<Screen::Proposal> Screen::extend(const Term& parent, const Matrix& directions,
+// For each arm's cells, and each of up to kLanes parents from `first` on.
+std::vector<Screen::Cell> Screen::histograms(const std::vector<Term>& parents, Index first,
                                              const Vector& residual, const Vector& weight) const {
-  constexpr double kFewestRows = 5;
-  constexpr double kKnotHandicap = 1.5;
-  const Vector values = term_values(parent, data_.x);
-  // Each arm's, and then each direction's.
-  thread_local Eigen::Array4Xf sums;
-  const Index cells = starts_.back();
-  sums.setZero(4, (data_.arms() + directions.cols()) * cells);
+  constexpr Index kSlabRows = 256;
+  constexpr float kOverLeastValue =
+      1e30F;  // Counts rows without a comparison, which Eigen does not vectorise.
+  const Index lanes = std::min(kLanes, static_cast<Index>(parents.size()) - first);
+  std::vector<Cell> all(data_.arms() * starts_.back(), Cell::Zero());
+  Eigen::Array<float, kLanes, kSlabRows> values = Eigen::Array<float, kLanes, kSlabRows>::Zero();
   for (Index arm = 0; arm < data_.arms(); ++arm) {
-    auto* histogram = reinterpret_cast<Eigen::Array4f*>(&sums(0, arm * cells));
-    Eigen::Array4d total = Eigen::Array4d::Zero();
-    for (Index i = data_.start(arm); i < data_.ends[arm]; ++i) {
-      if (values[i] == 0) continue;
-      const double weighted = weight[i] * values[i];
-      const Eigen::Array4d exact(weighted * residual[i], weighted * values[i], 1, 0);
-      const Eigen::Array4f entry = exact.cast<float>();
-      total += exact;
-      const std::uint16_t* const end = &cells_[row_starts_[i + 1]];
-      for (const std::uint16_t* cell = &cells_[row_starts_[i]]; cell != end; ++cell)
-        histogram[*cell] += entry;
+    Cell* const histogram = &all[arm * starts_.back()];
+    Eigen::Array<double, kLanes, 3> total = Eigen::Array<double, kLanes, 3>::Zero();
+    for (Index start = data_.start(arm); start < data_.ends[arm]; start += kSlabRows) {
+      const Index rows = std::min(kSlabRows, data_.ends[arm] - start);
+      for (Index lane = 0; lane < lanes; ++lane)
+        values.row(lane).head(rows) =
+            term_values(parents[first + lane], data_.x.middleRows(start, rows)).cast<float>();
+      Cell slab = Cell::Zero();
+      for (Index i = start; i < start + rows; ++i) {
+        const Eigen::Array4f value = values.col(i - start);
+        const Eigen::Array4f weighted = static_cast<float>(weight[i]) * value;
+        Cell entry;
+        entry.col(0) = weighted * static_cast<float>(residual[i]);
+        entry.col(1) = weighted * value;
+        entry.col(2) = (value.abs() * kOverLeastValue).min(1.0F);
+        slab += entry;
+        const std::uint16_t* const end = &cells_[row_starts_[i + 1]];
+        for (const std::uint16_t* cell = &cells_[row_starts_[i]]; cell != end; ++cell)
+          histogram[*cell] += entry;
+      }
+      total += slab.cast<double>();
     }
     for (Index c = 0; c < columns_; ++c) {
-      Eigen::Array4d left = total;
+      Eigen::Array<double, kLanes, 3> left = total;
       for (Index cell = starts_[c]; cell < starts_[c + 1]; ++cell) left -= histogram[cell].cast<double>();
-      if (left[2] > 0) histogram[starts_[c] + commonest_[c]] = left.cast<float>();
+      for (Index lane = 0; lane < lanes; ++lane) {
+        if (left(lane, 2) > 0) histogram[starts_[c] + commonest_[c]].row(lane) = left.row(lane).cast<float>();
+      }
     }
+  }
+  return all;
+}
+
+// Each column's best line, step and hinge. A gain allows for the parent, and a hinge's for the line too.
+std::vector<Screen::Proposal> Screen::extend(const std::vector<Cell>& histograms, Index lane,
+                                             const Matrix& directions) const {
+  constexpr double kFewestRows = 5;
+  constexpr double kKnotHandicap = 1.5;
+  constexpr double kLeastSpread = 1e-4;
+  const Index cells = starts_.back();
+  Eigen::Array3Xf sums = Eigen::Array3Xf::Zero(3, directions.cols() * cells);
+  for (Index arm = 0; arm < data_.arms(); ++arm) {
     for (Index d = 0; d < directions.cols(); ++d) {
       const auto loading = static_cast<float>(directions(arm, d));
-      if (loading == 0) continue;
-      sums.middleCols((data_.arms() + d) * cells, cells) +=
-          sums.middleCols(arm * cells, cells).colwise() * Eigen::Array4f(loading, loading * loading, 1, 0);
+      const Eigen::Array3f powers(loading, loading * loading, 1);
+      for (Index cell = 0; cell < cells && loading != 0; ++cell)
+        sums.col((d * cells) + cell) += powers * histograms[(arm * cells) + cell].row(lane).transpose();
     }
   }
 
   std::vector<Proposal> proposals(3 * columns_);
   for (Index c = 0; c < columns_; ++c) {
-    const auto offer = [&](Index family, double gain, Factor::Shape shape, double knot) {
+    // A score gains score² / (2 spread), unless rounding could swamp the spread. Few offers win, so few
+    // divide.
+    const auto offer = [&](Index family, double bonus, double score, double spread, double size,
+                           Factor::Shape shape, double knot) {
       Proposal& best = proposals[(3 * c) + family];
-      if (gain > best.gain) best = {gain, {c, shape, knot}};
+      if (spread > kLeastSpread * size && score * score > 2 * spread * (best.gain - bonus))
+        best = {bonus + (score * score / (2 * spread)), {c, shape, knot}};
     };
     const auto edges = static_cast<Index>(edges_[c].size());
     for (Index d = 0; d < directions.cols(); ++d) {
-      const auto histogram = sums.middleCols(((data_.arms() + d) * cells) + starts_[c], edges + 1);
+      const auto histogram = sums.middleCols((d * cells) + starts_[c], edges + 1);
       BinSums all;
       for (Index b = 0; b <= edges; ++b) all.add(histogram.col(b), centres_[starts_[c] + b]);
       if (all.rows < 2 * kFewestRows || all.p <= 0) continue;
-      const double mean = all.px / all.p;
-      const double level = all.r / all.p;
+      const double per_weight = 1 / all.p;
+      const double mean = all.px * per_weight;
+      const double level = all.r * per_weight;
       const double line_spread = all.pxx - (mean * all.px);
       const double line_score = all.rx - (mean * all.r);
-      const bool bends = !is_binary(c) && line_spread > 1e-4 * all.pxx;
-      if (bends) offer(0, gain_of(line_score, line_spread, all.pxx), Factor::Shape::kLine, 0);
+      const bool bends = !is_binary(c) && line_spread > kLeastSpread * all.pxx;
+      if (bends) offer(0, 0, line_score, line_spread, all.pxx, Factor::Shape::kLine, 0);
+      const double per_spread = bends ? 1 / line_spread : 0;
+      const double slope = line_score * per_spread;
+      const double hinge_bonus = (slope * line_score / 2) - (2 * kKnotHandicap);
       BinSums low;
       for (Index b = 0; b < edges; ++b) {
         low.add(histogram.col(b), centres_[starts_[c] + b]);
         if (std::min(low.rows, all.rows - low.rows) < kFewestRows) continue;
         const double k = edges_[c][b];
-        const double step = gain_of(low.r - (level * low.p), low.p * (1 - (low.p / all.p)), all.p);
-        offer(1, step - (bends ? kKnotHandicap : 0), Factor::Shape::kAbove, k);
+        offer(1, bends ? -kKnotHandicap : 0, low.r - (level * low.p), low.p * (1 - (low.p * per_weight)),
+              all.p, Factor::Shape::kAbove, k);
         if (!bends) continue;
         const double sum = low.px - (k * low.p);
         const double square = low.pxx - (2 * k * low.px) + (k * k * low.p);
         const double with_line = low.pxx - (k * low.px) - (mean * sum);
-        const double score = low.rx - (k * low.r) - (level * sum) - (with_line * line_score / line_spread);
-        const double spread = square - (sum * sum / all.p) - (with_line * with_line / line_spread);
-        const double line = gain_of(line_score, line_spread, all.pxx);
-        offer(2, line + gain_of(score, spread, square) - (2 * kKnotHandicap), Factor::Shape::kRise, k);
+        offer(2, hinge_bonus, low.rx - (k * low.r) - (level * sum) - (with_line * slope),
+              square - (sum * sum * per_weight) - (with_line * with_line * per_spread), square,
+              Factor::Shape::kRise, k);
       }
     }
   }
@@ -185,8 +212,10 @@ std::vector<Term> Screen::propose(const std::vector<Term>& parents, const Matrix
   constexpr int kProposals = 48;
   constexpr double kFactorHandicap = 2;
   std::vector<std::vector<Proposal>> by_parent(parents.size());
-  parallel_for(static_cast<Index>(parents.size()),
-               [&](Index i) { by_parent[i] = extend(parents[i], directions, residual, weight); });
+  parallel_chunks(static_cast<Index>(parents.size()), kLanes, [&](Index first, Index lanes) {
+    const std::vector<Cell> sums = histograms(parents, first, residual, weight);
+    for (Index lane = 0; lane < lanes; ++lane) by_parent[first + lane] = extend(sums, lane, directions);
+  });
   std::vector<Proposal> ranked;
   for (std::size_t i = 0; i < parents.size(); ++i) {
     for (const Proposal& proposal : by_parent[i]) {

@@ -12,6 +12,7 @@ class Screen {
  public:
   explicit Screen(const Data& data);
 
+  const Data& data() const { return data_; }
   bool is_binary(Index column) const { return edges_[column].size() < 2; }
 
   // The simplest factor of a column: its line, or the step between its two values.
@@ -30,8 +31,17 @@ class Screen {
     Factor factor;
     std::size_t parent = 0;
   };
-  std::vector<Proposal> extend(const Term& parent, const Matrix& directions, const Vector& residual,
+
+  // Four parents share a pass over the rows, one in each lane of a vector. For each parent p, with w the
+  // weight and r the residual, a cell has a column for Σ w p r, for Σ w p², and for the rows where p is not
+  // 0.
+  static constexpr Index kLanes = 4;
+  using Cell = Eigen::Array<float, kLanes, 3>;
+
+  std::vector<Cell> histograms(const std::vector<Term>& parents, Index first, const Vector& residual,
                                const Vector& weight) const;
+  std::vector<Proposal> extend(const std::vector<Cell>& histograms, Index lane,
+                               const Matrix& directions) const;
 
   const Data& data_;
   Index columns_;

@@ -32,8 +32,8 @@ ArmSums sum_arm(const Data& data, const WorkingProblem& problem, const TermPool&
       const Vector lumpiness = (pool.event_weight / root.array().square()).max(1.0);
       values.resize(rows, size);
       for (Index j = 0; j + 1 < size; ++j) {
-        write_term(pool.terms[j], data.x.middleRows(start, rows), values.col(j));
-        values.col(j).array() *= root.array();
+        values.col(j) = root;
+        multiply_by_term(pool.terms[j], data.x.middleRows(start, rows), values.col(j));
         sums.fourth_powers[j] += values.col(j).cwiseAbs2().cwiseAbs2().dot(lumpiness);
       }
       values.col(size - 1) = root.cwiseProduct(problem.target.segment(start, rows));

@@ -32,11 +32,12 @@ Term without_factor(Term term, std::size_t position) {
 // Each round reweights the rows, proposes terms, selects among them and moves the thresholds.
 class TermSearch {
  public:
-  TermSearch(const Data& data, const Likelihood& likelihood, const SearchOptions& options, Regression start)
-      : data_(data),
+  TermSearch(const Screen& screen, const Likelihood& likelihood, const SearchOptions& options,
+             Regression start)
+      : data_(screen.data()),
         likelihood_(likelihood),
         options_(options),
-        screen_(data),
+        screen_(screen),
         selection_{std::move(start)} {}
 
   Selection run(int rounds, bool from_scratch) {
@@ -278,7 +279,7 @@ class TermSearch {
   const Data& data_;
   const Likelihood& likelihood_;
   const SearchOptions& options_;
-  Screen screen_;
+  const Screen& screen_;
   Selection selection_;
   WorkingProblem problem_;
 };
@@ -292,18 +293,18 @@ Data leave_out_third(const Data& data, Index part) {
   return data.take(rows);
 }
 
-Selection search_once(const Data& data, const Likelihood& likelihood, const SearchOptions& options,
-                      int rounds) {
+Selection search_once(const Screen& screen, const Likelihood& likelihood, const SearchOptions& options) {
+  const Data& data = screen.data();
   if (data.rows() > kMostRowsFromScratch) {
     // The strong terms show in a quarter of the rows, which leaves a few rounds for all of them.
-    const Selection draft = search_once(data.sample(data.rows() / 4), likelihood, options, rounds);
-    return TermSearch(data, likelihood, options, draft.regression).run(kFinishingRounds, false);
+    const Selection draft = search_once(Screen(data.sample(data.rows() / 4)), likelihood, options);
+    return TermSearch(screen, likelihood, options, draft.regression).run(kFinishingRounds, false);
   }
-  Selection found = TermSearch(data, likelihood, options, levels_only(data)).run(rounds, true);
+  Selection found = TermSearch(screen, likelihood, options, levels_only(data)).run(options.rounds, true);
   if (data.arms() <= 2 || options.max_factors == 1) return found;
   found.regression.directions =
       with_learned_directions(data, problem_at(data, likelihood, found.regression), found.regression);
-  return TermSearch(data, likelihood, options, found.regression).run(2 * kFinishingRounds, false);
+  return TermSearch(screen, likelihood, options, found.regression).run(2 * kFinishingRounds, false);
 }
 
 }  // namespace
@@ -322,17 +323,20 @@ WorkingProblem problem_at(const Data& data, const Likelihood& likelihood, const 
 }
 
 Findings search_terms(const Data& data, const Likelihood& likelihood, const SearchOptions& options) {
+  const Screen screen(data);
   std::vector<Selection> found(1 + options.rivals);
   // Rivals share the first search's directions, which with several arms it must learn first.
   const Index alone = data.arms() > 2 ? 1 : 0;
   const auto search = [&](Index i) {
-    if (i == 0) return search_once(data, likelihood, options, options.rounds);
+    if (i == 0) return search_once(screen, likelihood, options);
     Regression start = levels_only(data);
     if (alone > 0) start.directions = found[0].regression.directions;
     const Data part = leave_out_third(data, i).sample(kMostRowsFromScratch);
-    start =
-        TermSearch(part, likelihood, options, start).run(options.rounds - kFinishingRounds, true).regression;
-    return TermSearch(data, likelihood, options, start).run(kFinishingRounds, false);
+    start = TermSearch(Screen(part), likelihood, options, start)
+                .run(options.rounds - kFinishingRounds, true)
+                .regression;
+    // One round fits its terms to all the rows. More would only draw it towards the first search.
+    return TermSearch(screen, likelihood, options, start).run(1, false);
   };
   if (alone > 0) found[0] = search(0);
   parallel_for(static_cast<Index>(found.size()) - alone,

@@ -52,10 +52,7 @@ Matrix curve_design(const Matrix& curves, const VectorView& root) {
 
 // Keeps the `count` columns of greatest weight, in order.
 void keep_leading(IndexFit& fit, Index count) {
-  std::vector<Index> order = index_range(0, fit.direction.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return std::abs(fit.direction[a]) > std::abs(fit.direction[b]); });
-  order.resize(std::min(count, fit.direction.size()));
+  std::vector<Index> order = leading(fit.direction.cwiseAbs(), count);
   fit.direction = Vector(fit.direction(order));
   for (Index& position : order) position = fit.columns[position];
   fit.columns = std::move(order);

@@ -24,20 +24,26 @@ Vector cluster_means(const Data& data, const WorkingProblem& problem, double noi
   return Vector(sums.col(0).array() / (sums.col(1).array() + (2 / (noise * noise))))(data.cluster);
 }
 
-// Halves the rows along their widest embedded coordinate, again and again, and writes each cell's mean.
+// Halves the rows along their widest embedded coordinate, again and again, and writes each cell's mean. `x`
+// and `embedded` have a column for each row.
 void write_centroids(const Matrix& x, const Matrix& embedded, std::vector<Index> rows, MatrixSpan out) {
+  const auto mean_of = [&](const Matrix& points) -> Vector {
+    Vector sum = Vector::Zero(points.rows());
+    for (const Index row : rows) sum += points.col(row);
+    return sum / static_cast<double>(rows.size());
+  };
   if (out.rows() == 1) {
-    out = x(rows, Eigen::all).colwise().mean();
+    out = mean_of(x).transpose();
     return;
   }
-  const Matrix own = embedded(rows, Eigen::all);
+  const Vector mean = mean_of(embedded);
+  Vector squares = Vector::Zero(mean.size());
+  for (const Index row : rows) squares += (embedded.col(row) - mean).cwiseAbs2();
   Index widest = 0;
   // With a slight tilt, so that rounding does not settle a tie.
-  ((own.rowwise() - own.colwise().mean()).colwise().squaredNorm().transpose().array() *
-   Vector::LinSpaced(own.cols(), 1, 0.999).array())
-      .maxCoeff(&widest);
+  squares.cwiseProduct(Vector::LinSpaced(squares.size(), 1, 0.999)).maxCoeff(&widest);
   std::stable_sort(rows.begin(), rows.end(),
-                   [&](Index a, Index b) { return embedded(a, widest) < embedded(b, widest); });
+                   [&](Index a, Index b) { return embedded(widest, a) < embedded(widest, b); });
   const Index half = out.rows() / 2;
   const auto cut = rows.begin() + (static_cast<Index>(rows.size()) * half / out.rows());
   write_centroids(x, embedded, {rows.begin(), cut}, out.topRows(half));
@@ -49,7 +55,8 @@ void write_centroids(const Matrix& x, const Matrix& embedded, std::vector<Index>
 Matrix inducing_points(const Kernel& kernel, const Vector& theta, const Matrix& x, Index most,
                        double negligible) {
   Matrix candidates(std::clamp<Index>(x.rows() / kRowsPerPoint, 1, 2 * most), x.cols());
-  write_centroids(x, kernel.embed(theta, x).leftCols(x.cols()), index_range(0, x.rows()), candidates);
+  write_centroids(x.transpose(), kernel.embed(theta, x).leftCols(x.cols()).transpose(),
+                  index_range(0, x.rows()), candidates);
   const Matrix embedded = kernel.embed(theta, candidates);
   Tile tile;
   kernel.evaluate(embedded, embedded, tile);

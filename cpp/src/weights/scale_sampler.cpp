@@ -30,10 +30,15 @@ void with_jitter(const Attempt& attempt) {
   }
 }
 
+// The choices in a group's window. Large groups are dear to try; a narrower window for the rest would be slow
+// to reach the scales of a large cohort.
+Index window_width(const ScaleGroup& group) { return group.size > 32 ? 4 : 10; }
+
 // Changing a group's prior precision from 1 to 1 + δ is a low-rank update of the posterior (m, C), and
 // changes the log evidence by (k log(1 + δ) − log det(I + δC_gg) − δ m_gᵀ(I + δC_gg)⁻¹m_g) / 2.
-void move_group(const ScaleGroup& group, const Vector& scales, const VectorView& log_prior, Index& choice,
-                Conditional& given, Random& random) {
+// `group` gives its place in `given`, and the window's choices run from `first` to `last`.
+void move_group(const ScaleGroup& group, const Vector& scales, const VectorView& log_prior, Index first,
+                Index last, Index& choice, Conditional& given, Random& random) {
   const Index k = group.size;
   Matrix factor(k, k);
   Vector whitened(k);
@@ -47,12 +52,8 @@ void move_group(const ScaleGroup& group, const Vector& scales, const VectorView&
                      (((static_cast<double>(k) * std::log1p(delta)) - (delta * whitened.squaredNorm())) / 2) -
                          factor.diagonal().array().log().sum());
   };
-  // A window placed at random around the current choice keeps the step reversible. Large groups are dear to
-  // try.
-  const Index width = k > 32 ? 4 : 10;
-  const Index first = choice - random.below(width);
-  Vector log_weights = Vector::Constant(width, -HUGE_VAL);
-  for (Index other = std::max<Index>(first, 0); other < std::min(first + width, scales.size()); ++other)
+  Vector log_weights(last + 1 - first);
+  for (Index other = first; other <= last; ++other)
     log_weights[other - first] = log_prior[other] + (other == choice ? 0 : update_for(other).second);
   const Index next = first + draw_index(log_weights, random);
   if (next == choice) return;
@@ -77,13 +78,25 @@ ScaleSampler::ScaleSampler(const ScalePrior& prior, Matrix precision, Vector sco
 }
 
 Conditional ScaleSampler::active(const ScaleState& state, std::size_t groups) const {
+  // A faint weight's prior variance times its precision is below these: at its scale, where it is a fiftieth
+  // of a degree of freedom; and at its window's top, where it would move the evidence by a fraction of a nat.
+  constexpr double kFaintNow = 0.02;
+  constexpr double kFaintAtTop = 0.5;
   Conditional result;
+  result.prior_variances.setZero(score_.size());
   std::vector<double> scales;
   for (std::size_t g = 0; g < groups; ++g) {
     const ScaleGroup& group = prior_.groups[g];
-    const double scale = prior_.families[group.family].scales[state.choices[g]];
-    for (Index j = 0; j < group.size && scale > 0; ++j) {
-      result.weights.push_back(group.start + j);
+    const Vector& grid = prior_.families[group.family].scales;
+    const double scale = grid[state.choices[g]];
+    const double top = g < state.ceilings.size() ? grid[std::min(state.ceilings[g], grid.size() - 1)] : scale;
+    result.prior_variances.segment(group.start, group.size).setConstant(scale * scale);
+    for (Index j = group.start; j < group.start + group.size && scale > 0; ++j) {
+      // Correlated columns' lines and first waves can be faint singly and yet strong together.
+      if (j > group.start && scale * scale * precision_(j, j) < kFaintNow &&
+          top * top * precision_(j, j) < kFaintAtTop)
+        continue;
+      result.weights.push_back(j);
       scales.push_back(scale);
     }
   }
@@ -114,16 +127,32 @@ Conditional ScaleSampler::condition(const ScaleState& state) const {
   return result;
 }
 
+// A window that is as likely from any choice in it keeps the step reversible.
+void ScaleSampler::open_windows(ScaleState& state, Random& random) const {
+  state.ceilings.resize(first_switch_);
+  for (std::size_t g = 0; g < first_switch_; ++g)
+    state.ceilings[g] = state.choices[g] + random.below(window_width(prior_.groups[g]));
+}
+
 void ScaleSampler::move_graded(ScaleState& state, Conditional given, Random& random) const {
-  const ScaleGroup& last = prior_.groups[first_switch_ - 1];
-  given.mean.conservativeResize(last.start + last.size);
+  const auto place_after = [&](const ScaleGroup& group) -> Index {
+    return std::lower_bound(given.weights.begin(), given.weights.end(), group.start + group.size) -
+           given.weights.begin();
+  };
+  given.mean.conservativeResize(place_after(prior_.groups[first_switch_ - 1]));
+  Index start = 0;
   for (std::size_t g = 0; g < first_switch_; ++g) {
     const ScaleGroup& group = prior_.groups[g];
     const ScaleFamily& family = prior_.families[group.family];
-    if (family.scales.size() > 1)
-      move_group(group, family.scales, family.log_prior.col(state.levels[group.family]), state.choices[g],
-                 given, random);
+    const Index end = place_after(group);
+    const Index ceiling = state.ceilings[g];
+    move_group({start, end - start, group.family}, family.scales,
+               family.log_prior.col(state.levels[group.family]),
+               std::max<Index>(ceiling + 1 - window_width(group), 0),
+               std::min(ceiling, family.scales.size() - 1), state.choices[g], given, random);
+    start = end;
   }
+  state.ceilings.clear();
   move_levels(state, random);
 }
 
@@ -139,7 +168,7 @@ void ScaleSampler::move_switches(ScaleState& state, Random& random) const {
     return cholesky(factor).has_value();
   });
   Matrix cross(count + 1, size);
-  cross << precision_.bottomLeftCorner(count, size), score_.head(size).transpose();
+  cross << precision_.bottomRows(count)(Eigen::all, others.weights), score_(others.weights).transpose();
   cross *= others.scales.asDiagonal();
   serial::solve_triangular(Side::kRight, factor, Op::kTransposed, cross);
   Matrix tableau = Matrix::Zero(count + 1, count + 1);

@@ -1,8 +1,9 @@
 // A Markov chain on the prior scales of weights, with the weights integrated out.
 //
 // Each weight is normal with mean 0, and its SD is the scale that its group has chosen. Given a Gaussian
-// likelihood exp(scoreᵀw − wᵀ precision w / 2), the chain's stationary distribution is the exact posterior of
-// the groups' choices and the families' levels. Every move is a Gibbs step.
+// likelihood exp(scoreᵀw − wᵀ precision w / 2), the chain's stationary distribution is the posterior of the
+// groups' choices and the families' levels. Every move is a Gibbs step, exact but that faint weights, which
+// the rows say next to nothing of at the scales in question, are left at their prior.
 #pragma once
 
 #include <vector>
@@ -36,16 +37,18 @@ struct ScalePrior {
 };
 
 struct ScaleState {
-  std::vector<Index> choices;  // Of each group.
-  std::vector<Index> levels;   // Of each family.
+  std::vector<Index> choices;        // Of each group.
+  std::vector<Index> levels;         // Of each family.
+  std::vector<Index> ceilings = {};  // While the windows are open, the highest choice in each graded group's.
 };
 
-// The posterior of the weights that are not switched off, each in units of its scale.
+// The posterior of the weights that are neither switched off nor faint, each in units of its scale.
 struct Conditional {
   std::vector<Index> weights;
   Vector scales;
   Vector mean;
-  Matrix covariance;  // Its lower triangle.
+  Matrix covariance;       // Its lower triangle.
+  Vector prior_variances;  // Of all the weights.
 };
 
 class ScaleSampler {
@@ -57,7 +60,11 @@ class ScaleSampler {
   // Draws the switches, and the levels.
   void move_switches(ScaleState& state, Random& random) const;
 
-  // Draws the other groups' scales, and the levels. `given` is the result of `condition` for this state.
+  // Places, at random about each of the other groups' choices, the window within which it will next move.
+  void open_windows(ScaleState& state, Random& random) const;
+
+  // Draws their scales, and the levels, and shuts the windows. `given` is the result of `condition` for this
+  // state.
   void move_graded(ScaleState& state, Conditional given, Random& random) const;
 
  private:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "causalgp/types.hpp"
+#include "kernels/vector_loops.hpp"
 
 namespace causalgp {
 
@@ -61,10 +62,7 @@ class Switches {
   }
 
  private:
-  void add_outer(double factor) {
-    for (Index k = 0; k < last_; ++k)
-      tableau_.col(k).tail(last_ + 1 - k) += factor * column_[k] * column_.tail(last_ + 1 - k);
-  }
+  void add_outer(double factor) { add_lower_outer(factor, column_.data(), column_.size(), tableau_.data()); }
 
   Matrix tableau_;
   Index last_;

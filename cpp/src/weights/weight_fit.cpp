@@ -25,7 +25,10 @@ struct Tally {
   void add(const Conditional& given) {
     const std::vector<Index>& at = given.weights;
     means.emplace_back(Vector::Zero(variances.size()))(at) = given.scales.cwiseProduct(given.mean);
-    variances(at) += given.scales.cwiseAbs2();
+    variances += given.prior_variances;
+    Vector faint = given.prior_variances;
+    faint(at).setZero();
+    covariance.diagonal() += faint;
     for (Index k = 0; k < given.scales.size(); ++k) {
       for (Index j = k; j < given.scales.size(); ++j)
         covariance(at[j], at[k]) += given.scales[j] * given.scales[k] * given.covariance(j, k);
@@ -45,7 +48,14 @@ ScaleSampler sampler_of(const WeightMember& member, const NormalEquations& equat
 }
 
 Matrix draws_of(const Gaussian& weights, Index count, Random& random) {
-  return gaussian_deviations(weights.covariance, count, random).transpose().colwise() + weights.mean;
+  std::vector<Index> varying;  // Many weights are off in every draw of the scales.
+  for (Index j = 0; j < weights.mean.size(); ++j) {
+    if (weights.covariance(j, j) > 0) varying.push_back(j);
+  }
+  Matrix draws = weights.mean.replicate(1, count);
+  draws(varying, Eigen::all) +=
+      gaussian_deviations(weights.covariance(varying, varying), count, random).transpose();
+  return draws;
 }
 
 }  // namespace
@@ -82,7 +92,12 @@ void WeightFit::advance(const Statistics& statistics) {
   bool proposed = false;
   loop_.advance(statistics.log_density(), [&] {
     proposed = true;
-    return propose(statistics);
+    SiteLoop::Proposal proposal = propose(statistics);
+    // Sites that the step would hardly change can serve the rest of the warm-up.
+    constexpr double kSlightChange = 0.05;  // In the latent values' mean square.
+    while (proposals_ < kWarmUps && proposal.length < kSlightChange * information_[0])
+      proposal = propose(statistics);
+    return proposal;
   });
   // The belief is centred where the next sites are to be taken, so it follows a step that is halved.
   if (proposed) {
@@ -158,7 +173,8 @@ void WeightFit::refit_variances(const Evidence& evidence) {
 
 std::vector<WeightFit::Result> WeightFit::sample(const NormalEquations& equations) {
   const bool moving = proposals_ <= kWarmUps;
-  const Index rounds = proposals_ < kWarmUps ? 1 : rounds_;
+  const bool warming = proposals_ < kWarmUps;
+  const Index rounds = warming ? 1 : rounds_;
   const auto count = static_cast<Index>(members_.size());
   const auto chains = static_cast<Index>(members_[0].chains.size());
   std::vector<std::uint64_t> seeds(count * chains);
@@ -179,11 +195,12 @@ std::vector<WeightFit::Result> WeightFit::sample(const NormalEquations& equation
       for (Index round = 0; round < rounds; ++round) {
         if (moving) {
           sampler.move_switches(state, random);
+          sampler.open_windows(state, random);
           member.draws[chain].push_back(state);
         }
         Conditional given = sampler.condition(member.draws[chain][round]);
         tallies[chain].add(given);
-        if (moving) sampler.move_graded(state, std::move(given), random);
+        if (moving && (warming || round + 1 < rounds)) sampler.move_graded(state, std::move(given), random);
       }
     });
 
@@ -241,8 +258,7 @@ Fitted WeightFit::fitted() const {
     weights.covariance(doubt.channel, doubt.channel) = doubt.sd * doubt.sd;
   // What the rows said little of may still matter to new ones, so a wide belief also counts.
   importance += weights.covariance.diagonal() * information_[0] / 100;
-  std::vector<Index> kept = index_range(0, importance.size());
-  std::stable_sort(kept.begin(), kept.end(), [&](Index a, Index b) { return importance[a] > importance[b]; });
+  std::vector<Index> kept = leading(importance, importance.size());
   for (double lost = 0;
        !is_running() && kept.size() > 1 && (lost += importance[kept.back()]) < kNegligibleFreedom;)
     kept.pop_back();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/index_curves.hpp"
+#include "parallel.hpp"
 #include "prior/prior.hpp"
 #include "search/dictionary.hpp"
 #include "weights/index_fit.hpp"
@@ -43,11 +44,18 @@ class PriorBuilder {
   }
 
   WeightPrior build(const Options& options) {
-    add_terms();
-    if (whole_.has(Part::kAdditive) || whole_.has(Part::kEffect)) add_additive();
-    if (whole_.has(Part::kPairs) && !draft_.pairs.empty()) add_pairs();
-    if (whole_.has(Part::kIndex)) add_index();
-    const Induced induced = induce_kernels(data_, likelihood_, whole_, draft_, columns_, options);
+    // A caller's optimiser runs on the fitting thread, which takes the first task.
+    Induced induced;
+    parallel_for(2, [&](Index task) {
+      if (task == 0) {
+        induced = induce_kernels(data_, likelihood_, whole_, draft_, columns_, options);
+        return;
+      }
+      add_terms();
+      if (whole_.has(Part::kAdditive) || whole_.has(Part::kEffect)) add_additive();
+      if (whole_.has(Part::kPairs) && !draft_.pairs.empty()) add_pairs();
+      if (whole_.has(Part::kIndex)) add_index();
+    });
     for (const InducedKernel& kernel : induced.kernels) add_radial(kernel);
     const Matrix shapes = period_shapes(data_.periods());
     if (shapes.cols() > 0) add_timed(shapes.cols());
