@@ -17,6 +17,7 @@ from peers.answer import Answer
 from tqdm import tqdm
 
 import causalgp as cg
+from causalgp import _core
 from causalgp.datasets import FAMILIES, SCENARIOS, Sample
 from causalgp.metrics import coverage, root_pehe
 
@@ -28,7 +29,7 @@ _ROWS_IN_ALL, _LEAST_COHORTS = 3_000_000, 3
 
 def _build() -> str:
     """Changes with any file that could change a score."""
-    files = [*Path(cg.__file__).parent.rglob("*"), *(ROOT / "benchmarks").rglob("*"), Path(cg._core.__file__)]
+    files = [*Path(cg.__file__).parent.rglob("*"), *(ROOT / "benchmarks").rglob("*"), Path(_core.__file__)]
     digest = hashlib.sha256()
     for path in sorted(path for path in files if path.suffix in (".py", ".so", ".npz")):
         digest.update(path.read_bytes())
