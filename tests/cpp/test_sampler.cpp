@@ -160,7 +160,7 @@ TEST_CASE("faint weights keep their prior, and leave the others' posterior nearl
 
 TEST_CASE("the chain visits each choice and level as often as the enumerated posterior says") {
   // With a strong signal and a high cost just one rival is ever on, so only swaps move between them.
-  const auto [signal, cost] = GENERATE(std::pair(0.5, 0.5), std::pair(2.5, 12.0));
+  const auto [signal, cost] = GENERATE(std::pair(0.5, 0.5), std::pair(4.0, 12.0));
   const ScalePrior prior = every_group(cost);
   const Matrix x = rival_columns();
   const Vector y = x.col(1) + signal * x.col(5) + normal_matrix(12, 1, 13);
