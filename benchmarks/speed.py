@@ -1,4 +1,4 @@
-"""Prints tables of docs/performance.md: those named, or the first eight. Run it on an idle machine.
+"""Prints tables of docs/performance.md: those named, or all of that page's. Run it on an idle machine.
 
 With --write, a table that the page has no place for goes to .benchmarks/performance.md.
 """

@@ -11,13 +11,13 @@ _USUAL = (
     interfaces.wide_command,
     interfaces.interfaces,
     large.million,
-)
-_ON_REQUEST = (
     large.large_forest,
     large.partitions,
     paper_model.authors_package,
-    paper_model.gpy,
     other_estimators.matching,
+)
+_ON_REQUEST = (
+    paper_model.gpy,
     other_estimators.matching_growth,
     other_estimators.weighting,
     other_estimators.network,
