@@ -90,13 +90,11 @@ Start start_fit(const Input& input, const Options& options, const Plan& plan, bo
   };
   if (whole.has(Part::kPropensity)) add_score();
 
+  SearchOptions search{covariates, likelihood.is_gaussian() ? 0 : prior::kLinkTermCost};
   // Without terms, the search only finds where to take the first sites and how noisy the rows are.
-  Findings findings{{levels_only(data)}};
-  if (whole.has(Part::kTerms) || !exact || !likelihood.is_gaussian() || whole.has(Part::kNoise)) {
-    SearchOptions search{covariates, likelihood.is_gaussian() ? 0 : prior::kLinkTermCost};
-    if (whole.has(Part::kTerms) && !exact) search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : kRivals;
-    findings = search_terms(data, likelihood, search);
-  }
+  if (!whole.has(Part::kTerms)) search.rounds = kQuickRounds;
+  if (whole.has(Part::kTerms) && !exact) search.rivals = data.rows() > kMostRowsForAllRivals ? 1 : kRivals;
+  Findings findings = search_terms(data, likelihood, search);
   if (!whole.has(Part::kPropensity)) add_score();
   Draft draft = make_draft(data, likelihood, std::move(findings), covariates, arm_rows);
   if (whole.has(Part::kPropensity)) draft.pairs = scored.suspects.pairs;

@@ -55,6 +55,13 @@ def test_tuning_more_scales_than_rows_does_not_explain_the_noise_away():
     assert min(errors) > 0.8 * 0.2 * np.sqrt(4 / 40)  # Knowing the surface would leave 0.2 √(4/40).
 
 
+def test_a_small_quiet_cohort_keeps_its_little_noise():
+    rng = np.random.default_rng(0)
+    x, t = rng.normal(size=(60, 3)), np.arange(60) % 2
+    model = cg.CMGP(kernel="rbf").fit(x[:, 0] + t + 0.02 * rng.normal(size=60), t, X=x)
+    assert model.average_effect(target="sample").stderr < 2 * 0.02 * np.sqrt(4 / 60)
+
+
 def test_history_follows_one_structure_within_its_budget():
     model = cg.CMGP(kernel="lmc", objective="evidence", max_evaluations=7).fit(DATA.y, DATA.t, X=DATA.x)
     objective = cg.Objective(DATA.y, DATA.t, X=DATA.x, kind="evidence")
