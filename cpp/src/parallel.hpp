@@ -7,8 +7,9 @@
 
 namespace causalgp {
 
-// Runs task(0) ... task(count - 1), started in that order, and rethrows the first exception. Calls may nest:
-// idle threads join the inner loops. Tasks write to separate places, and the caller reduces in a fixed order.
+// Runs task(0) ... task(count - 1), started in that order, the first on this thread, and rethrows the first
+// exception. Calls may nest: idle threads join the inner loops. Tasks write to separate places, and the
+// caller reduces in a fixed order.
 void parallel_for(std::ptrdiff_t count, const std::function<void(std::ptrdiff_t)>& task);
 
 // Runs task(start, size) over consecutive chunks of [0, total).

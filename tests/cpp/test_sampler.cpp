@@ -131,7 +131,7 @@ TEST_CASE("the weights' posterior given the scales is that of a dense solve") {
   const ScaleState state{{0, 7, 1, 2, 0, 1}, {0, 0, 0, 0, 0}};
   const Conditional given = ScaleSampler(prior, x.transpose() * x, x.transpose() * y).condition(state);
   REQUIRE(given.weights == std::vector<Index>{0, 1, 2, 3, 4, 6});
-  const Matrix scaled = (x * prior_sds(prior, state).asDiagonal())(Eigen::all, given.weights);
+  const Matrix scaled = (x * prior_sds(prior, state).asDiagonal())(Eigen::indexing::all, given.weights);
   const Matrix covariance = (scaled.transpose() * scaled + Matrix::Identity(6, 6)).inverse();
   CHECK_CLOSE(Matrix(given.covariance.selfadjointView<Eigen::Lower>()), covariance, 1e-9);
   CHECK_CLOSE(given.mean, covariance * scaled.transpose() * y, 1e-9);

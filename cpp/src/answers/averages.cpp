@@ -146,7 +146,7 @@ Matrix Model::robust_scores(const Table& x, const VectorView& treatment, const V
       sorted.col(arm) += correction.weights(all, arm, p, 0, n).cwiseProduct(correction.residuals().col(p));
   }
   Matrix scores(n, reader.arms());
-  scores(correction.order(), Eigen::all) = sorted;
+  scores(correction.order(), Eigen::indexing::all) = sorted;
   return scores;
 }
 

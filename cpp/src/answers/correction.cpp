@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "indices.hpp"
 #include "model/retention.hpp"
 
 namespace causalgp {
@@ -58,7 +59,8 @@ Correction::Groups Correction::groups_of(const MatrixView& members, Index among)
       (members.array() != 0 && members.array() != 1).any())
     throw InputError("the groups must be 0 or 1, with a row for each row of x");
   if (among < -1 || among >= reader_.arms()) throw InputError("`among` must be an arm, or −1");
-  Groups groups{data_.weight.asDiagonal() * members(order_, Eigen::all), Vector(members.cols()), among};
+  Groups groups{data_.weight.asDiagonal() * members(order_, Eigen::indexing::all), Vector(members.cols()),
+                among};
   for (Index j = 0; j < members.cols(); ++j) {
     auto shares = groups.shares.col(j);
     const double total = among < 0 ? shares.sum() : data_.of_arm(reader_.model_arms()[among], shares).sum();

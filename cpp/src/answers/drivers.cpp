@@ -3,6 +3,7 @@
 
 #include "answers/reader.hpp"
 #include "causalgp/runtime.hpp"
+#include "indices.hpp"
 #include "parallel.hpp"
 
 namespace causalgp {
@@ -28,9 +29,9 @@ Vector Model::drivers(const Table& x, std::vector<Index> covariates) const {
   });
   std::vector<Index> chosen = shuffled_by_key(keys);
   chosen.resize(std::min(kRows, x.rows()));
-  const Matrix rows = x(chosen, Eigen::all);
+  const Matrix rows = x(chosen, Eigen::indexing::all);
   std::rotate(chosen.begin(), chosen.begin() + 1, chosen.end());
-  const Matrix donors = x(chosen, Eigen::all);
+  const Matrix donors = x(chosen, Eigen::indexing::all);
 
   const auto effects_of = [&](const Matrix& table) -> Vector {
     return potential_outcomes(table) * Pair(-1, 1);
@@ -48,8 +49,7 @@ Vector Model::drivers(const Table& x, std::vector<Index> covariates) const {
   if (variances.size() > kMostInFull) {
     parallel_for(variances.size(),
                  [&](Index covariate) { estimate(covariate, std::min(kProbeRows, rows.rows())); });
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return variances[a] > variances[b]; });
+    order = leading(variances, kMostInFull);
   }
   parallel_for(std::min(kMostInFull, variances.size()),
                [&](Index rank) { estimate(order[rank], rows.rows()); });

@@ -12,7 +12,7 @@ Matrix score_table(const Reader& reader, const Table& x) {
   Matrix table(x.rows(), reader.arms() + 1);
   parallel_chunks(x.rows(), kMarginalRows, [&](Index start, Index size) {
     const Matrix z = preparation.units.standardised(x.middleRows(start, size));
-    table.middleRows(start, size) << preparation.score.log_odds(z)(Eigen::all, reader.model_arms()),
+    table.middleRows(start, size) << preparation.score.log_odds(z)(Eigen::indexing::all, reader.model_arms()),
         preparation.units.remote(z);
   });
   return table;

@@ -14,9 +14,9 @@ Vector Data::by_row(const VectorView& by_arm) const {
 }
 
 Data Data::take(const std::vector<Index>& chosen) const {
-  Data part{x(chosen, Eigen::all),
-            y(chosen, Eigen::all),
-            exposure(chosen, Eigen::all),
+  Data part{x(chosen, Eigen::indexing::all),
+            y(chosen, Eigen::indexing::all),
+            exposure(chosen, Eigen::indexing::all),
             offset(chosen),
             weight(chosen),
             noise(chosen),

@@ -1,7 +1,5 @@
 #include "data/input.hpp"
 
-#include <algorithm>
-#include <numeric>
 #include <string>
 
 namespace causalgp {
@@ -57,19 +55,6 @@ void Input::check(Index arms) const {
 Vector role_values(const Vector& role, const std::vector<Index>& rows, double otherwise) {
   if (role.size() == 0) return Vector::Constant(static_cast<Index>(rows.size()), otherwise);
   return role(rows);
-}
-
-std::vector<Index> index_range(Index start, Index count) {
-  std::vector<Index> range(count);
-  std::iota(range.begin(), range.end(), start);
-  return range;
-}
-
-std::vector<Index> leading(const Vector& values, Index count) {
-  std::vector<Index> order = index_range(0, values.size());
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] > values[b]; });
-  order.resize(std::min(count, values.size()));
-  return order;
 }
 
 }  // namespace causalgp

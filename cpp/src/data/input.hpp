@@ -25,10 +25,4 @@ void require_finite(const Table& x);
 // The chosen entries of a role, or that many of `otherwise` if the role is absent.
 Vector role_values(const Vector& role, const std::vector<Index>& rows, double otherwise);
 
-// start, start + 1, ... with `count` entries.
-std::vector<Index> index_range(Index start, Index count);
-
-// The positions of the `count` largest values, from the largest down. Ties keep their order.
-std::vector<Index> leading(const Vector& values, Index count);
-
 }  // namespace causalgp

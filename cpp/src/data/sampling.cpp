@@ -4,6 +4,7 @@
 
 #include "causalgp/model.hpp"
 #include "data/input.hpp"
+#include "indices.hpp"
 #include "random.hpp"
 
 namespace causalgp {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "data/input.hpp"
+#include "indices.hpp"
 
 namespace causalgp {
 namespace {

@@ -40,8 +40,8 @@ std::vector<Index> thin_rows(Matrix& control, Matrix& treated) {
   for (Index i = 0; i < chance.size(); ++i) {
     if (random.uniform() < chance[i]) rows.push_back(i);
   }
-  control = Matrix(Vector(chance(rows)).cwiseInverse().asDiagonal() * control(rows, Eigen::all));
-  treated = Matrix(Vector(chance(rows)).cwiseInverse().asDiagonal() * treated(rows, Eigen::all));
+  control = Matrix(Vector(chance(rows)).cwiseInverse().asDiagonal() * control(rows, Eigen::indexing::all));
+  treated = Matrix(Vector(chance(rows)).cwiseInverse().asDiagonal() * treated(rows, Eigen::indexing::all));
   // Chance in the sum of the weights would leak the prior variance of the arms' levels.
   const Vector kept = (control.cwiseAbs() + treated.cwiseAbs()).colwise().sum().transpose().array() + 1e-300;
   control *= totals.cwiseQuotient(kept).asDiagonal();
@@ -71,7 +71,7 @@ class ExactBelief final : public Belief {
           sums.weights(a, 0, x.rows());
     const Vector mean = (control.transpose() * means.col(0)) + (treated.transpose() * means.col(1));
     const std::vector<Index> rows = thin_rows(control, treated);
-    return {mean, posterior_->covariance(Matrix(z(rows, Eigen::all)), control, treated)};
+    return {mean, posterior_->covariance(Matrix(z(rows, Eigen::indexing::all)), control, treated)};
   }
 
   Matrix deviations(const MatrixView& x, const std::vector<Loadings>& loadings, Index count,
@@ -94,7 +94,7 @@ class ExactBelief final : public Belief {
 
  private:
   Matrix seen(const MatrixView& x) const {
-    return columns_.empty() ? Matrix(x) : Matrix(x(Eigen::all, columns_));
+    return columns_.empty() ? Matrix(x) : Matrix(x(Eigen::indexing::all, columns_));
   }
 
   std::shared_ptr<const ExactPosterior> posterior_;

@@ -29,7 +29,7 @@ void Observations::check() const {
 }
 
 Observations Observations::take(const std::vector<Index>& chosen) const {
-  return {x(chosen, Eigen::all), y(chosen), noise(chosen),
+  return {x(chosen, Eigen::indexing::all), y(chosen), noise(chosen),
           std::lower_bound(chosen.begin(), chosen.end(), controls) - chosen.begin()};
 }
 

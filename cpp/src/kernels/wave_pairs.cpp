@@ -44,7 +44,7 @@ class WavePairs final : public FeatureKernel {
 
   Index columns_needed() const override { return 1 + *std::max_element(columns_.begin(), columns_.end()); }
   Vector initial_theta() const override {
-    return settings().col(kAmplitude)(Eigen::seq(0, Eigen::last, 2)).array().log();
+    return settings().col(kAmplitude)(Eigen::seq(0, Eigen::indexing::last, 2)).array().log();
   }
 
   Penalty penalty(const VectorView& theta) const override {
@@ -55,7 +55,8 @@ class WavePairs final : public FeatureKernel {
   }
 
   Matrix embed(const VectorView& theta, const MatrixView& x) const override {
-    const Matrix waves = waves_->embed(Vector::Zero(settings().rows()), Matrix(x(Eigen::all, columns_)));
+    const Matrix waves =
+        waves_->embed(Vector::Zero(settings().rows()), Matrix(x(Eigen::indexing::all, columns_)));
     Matrix features(x.rows(), static_cast<Index>(products_.size()));
     for (Index f = 0; f < features.cols(); ++f) {
       const Product& product = products_[f];

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "data/input.hpp"
+#include "indices.hpp"
 
 namespace causalgp {
 

@@ -5,6 +5,7 @@
 #include "belief/mixture.hpp"
 #include "causalgp/runtime.hpp"
 #include "exact/exact_fit.hpp"
+#include "indices.hpp"
 #include "model/state.hpp"
 #include "weights/weight_belief.hpp"
 #include "weights/weight_fit.hpp"

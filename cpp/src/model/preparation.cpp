@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "belief/belief.hpp"
+#include "indices.hpp"
 #include "model/noise_profile.hpp"
 #include "parallel.hpp"
 

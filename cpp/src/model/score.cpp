@@ -35,7 +35,7 @@ Data contrast_of(const Data& data, Index arm) {
     y[static_cast<Index>(rows.size())] = row >= data.ends[0] ? 1 : 0;
     rows.push_back(row);
   }
-  Data pair = Data::plain(data.x(rows, Eigen::all), y, {y.size()});
+  Data pair = Data::plain(data.x(rows, Eigen::indexing::all), y, {y.size()});
   pair.weight = data.weight(rows);
   if (data.cluster.empty()) return pair;
 

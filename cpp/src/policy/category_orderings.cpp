@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
-#include <numeric>
 #include <set>
 
+#include "indices.hpp"
 #include "policy/orderings.hpp"
 
 namespace causalgp::policy {
@@ -36,10 +36,7 @@ std::vector<Chain> all_partitions(Index groups) {
 // Chains that part each of the commonest groups from the rest, two to a chain. `sums` is (groups, width).
 std::vector<Chain> lone_groups(const Matrix& sums) {
   const Index groups = sums.rows();
-  std::vector<Index> order(groups);
-  std::iota(order.begin(), order.end(), 0);
-  const auto rows = sums.rightCols<1>();
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return rows[a] > rows[b]; });
+  const std::vector<Index> order = leading(sums.rightCols<1>(), groups);
   std::vector<Chain> chains;
   for (Index k = 0; k < std::min<Index>(groups, kMaxThresholds); ++k) {
     if (k % 2 == 0) chains.emplace_back(groups, 1);
@@ -52,9 +49,7 @@ std::vector<Chain> lone_groups(const Matrix& sums) {
 Chain by_advantage(const Matrix& sums, Index a, Index b) {
   const Vector mean = (sums.col(a) - sums.col(b)).cwiseQuotient(sums.rightCols<1>());
   const Index groups = mean.size();
-  std::vector<Index> order(groups);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) { return mean[i] < mean[j]; });
+  const std::vector<Index> order = leading(-mean, groups);
   const Index groups_per_bin = (groups + kMaxThresholds - 1) / kMaxThresholds;
   Chain chain(groups);
   for (Index k = 1; k < groups; ++k) {

@@ -13,7 +13,7 @@ namespace causalgp {
 AdditiveDraft::AdditiveDraft(const Data& data, const WorkingProblem& problem, std::vector<Index> columns,
                              double signal)
     : columns_(std::move(columns)), weight_(problem.weight) {
-  const Matrix x = data.x(Eigen::all, columns_);
+  const Matrix x = data.x(Eigen::indexing::all, columns_);
   kernel_ = make_kernel("additive", additive_settings(x, kPairWaves, signal, 1));
   features_ = kernel_->embed(kernel_->initial_theta(), x);
   Matrix design = Matrix::Zero(data.rows(), features_.cols() + data.arms());

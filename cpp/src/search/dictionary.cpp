@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "data/input.hpp"
+#include "indices.hpp"
 #include "linalg/dense.hpp"
 #include "prior/prior.hpp"
 
@@ -38,7 +38,7 @@ bool is_plain_product(const Regressor& regressor) {
 
 std::vector<Regressor> likeliest_products(const Data& data, const WorkingProblem& problem,
                                           const std::vector<Index>& columns, Index count) {
-  const Matrix x = data.x(Eigen::all, columns);
+  const Matrix x = data.x(Eigen::indexing::all, columns);
   const Matrix squares = problem.weight.cwiseSqrt().asDiagonal() * x.cwiseAbs2();
   const Matrix score =
       inner_product(x, Matrix(problem.weight.cwiseProduct(problem.residual()).asDiagonal() * x));

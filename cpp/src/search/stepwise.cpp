@@ -140,7 +140,7 @@ class Stepwise {
     const auto m = static_cast<Index>(chosen_.size());
     Matrix cross(candidates_, m);
     for (Index i = 0; i < m; ++i) cross.col(i) = products_with(chosen_[i]);
-    Matrix among = cross(chosen_, Eigen::all);
+    Matrix among = cross(chosen_, Eigen::indexing::all);
     among.diagonal().array() += kRidge;
     inverse_.setIdentity(m, m);
     solve_cholesky(jittered_cholesky(std::move(among)), inverse_);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "causalgp/runtime.hpp"
+#include "indices.hpp"
 #include "storage/parts.hpp"
 #include "storage/version1.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "belief/mixture.hpp"
 #include "exact/exact_belief.hpp"
+#include "indices.hpp"
 #include "kernels/features.hpp"
 #include "storage/parts.hpp"
 #include "weights/weight_belief.hpp"

@@ -10,7 +10,7 @@ namespace {
 
 Matrix embedding_of(const Source& source, const MatrixView& x) {
   if (source.columns.empty()) return source.kernel->embed(source.theta, x);
-  return source.kernel->embed(source.theta, Matrix(x(Eigen::all, source.columns)));
+  return source.kernel->embed(source.theta, Matrix(x(Eigen::indexing::all, source.columns)));
 }
 
 }  // namespace

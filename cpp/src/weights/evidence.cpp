@@ -71,8 +71,9 @@ NormalEquations Evidence::equations(const Variances& variances) const {
     Matrix shared = Matrix::Zero(size + 1, count);
     for (Index arm = 0; arm < arms; ++arm) {
       const auto kept = posterior.kept.col(arm).segment(start, count);
-      const Matrix sums = (loadings.col(arm) / variances.dispersion[arm]).asDiagonal() *
-                          statistics_.cluster_sums(arm).middleCols(start, count)(columns[arm], Eigen::all);
+      const Matrix sums =
+          (loadings.col(arm) / variances.dispersion[arm]).asDiagonal() *
+          statistics_.cluster_sums(arm).middleCols(start, count)(columns[arm], Eigen::indexing::all);
       shared += sums * kept.asDiagonal();
       add_gram(-variances.own, Matrix(sums * kept.cwiseSqrt().asDiagonal()), Op::kPlain, total);
     }

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <utility>
 
-#include "data/input.hpp"
 #include "exact/covariances.hpp"
+#include "indices.hpp"
 #include "kernels/index_curves.hpp"
 #include "linalg/dense.hpp"
 #include "prior/prior.hpp"
@@ -71,10 +71,11 @@ IndexFit fit_index(const Data& all, const Likelihood& likelihood, const Draft& d
   const WorkingProblem problem = problem_at(data, likelihood, draft.findings.regression);
   IndexFit fit{
       columns,
-      ridge_slopes(data.x(Eigen::all, columns), problem.target, problem.weight, data.ends).array() + 1e-9, 0,
-      Matrix(kIndexCurves, data.arms()), Vector(data.arms())};
+      ridge_slopes(data.x(Eigen::indexing::all, columns), problem.target, problem.weight, data.ends).array() +
+          1e-9,
+      0, Matrix(kIndexCurves, data.arms()), Vector(data.arms())};
   keep_leading(fit, kMostSlopeFeatures / data.arms());
-  const Matrix x = data.x(Eigen::all, fit.columns);
+  const Matrix x = data.x(Eigen::indexing::all, fit.columns);
   Vector root = problem.weight.cwiseSqrt();
 
   for (int step = 0;; ++step) {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "data/input.hpp"
 #include "exact/covariances.hpp"
+#include "indices.hpp"
 #include "linalg/dense.hpp"
 #include "prior/prior.hpp"
 #include "search/additive_draft.hpp"
@@ -72,7 +72,7 @@ Matrix inducing_points(const Kernel& kernel, const Vector& theta, const Matrix& 
     serial::multiply(-1, column, Op::kPlain, column, Op::kTransposed, 1, left);
     chosen.push_back(pivot);
   }
-  return candidates(chosen, Eigen::all);
+  return candidates(chosen, Eigen::indexing::all);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ Induced induce_kernels(const Data& all, const Likelihood& likelihood, const Stru
   const Data wide = all.sample(kMostRows);
   WorkingProblem problem = problem_at(wide, likelihood, draft.findings.regression);
   Data data = wide;
-  data.x = wide.x(Eigen::all, columns);
+  data.x = wide.x(Eigen::indexing::all, columns);
   if (!data.cluster.empty()) problem.target -= cluster_means(data, problem, draft.noise);
   if (whole.has(Part::kAdditive))
     problem.target -= AdditiveDraft(wide, problem, columns, draft.signal).fitted();

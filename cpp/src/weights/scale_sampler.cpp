@@ -79,7 +79,8 @@ ScaleSampler::ScaleSampler(const ScalePrior& prior, Matrix precision, Vector sco
 
 Conditional ScaleSampler::active(const ScaleState& state, std::size_t groups) const {
   // A faint weight's prior variance times its precision is below these: at its scale, where it is a fiftieth
-  // of a degree of freedom; and at its window's top, where it would move the evidence by a fraction of a nat.
+  // of a degree of freedom; and at its window's top, where its noise would move the evidence by a fraction of
+  // a nat.
   constexpr double kFaintNow = 0.02;
   constexpr double kFaintAtTop = 0.5;
   Conditional result;
@@ -168,7 +169,8 @@ void ScaleSampler::move_switches(ScaleState& state, Random& random) const {
     return cholesky(factor).has_value();
   });
   Matrix cross(count + 1, size);
-  cross << precision_.bottomRows(count)(Eigen::all, others.weights), score_(others.weights).transpose();
+  cross << precision_.bottomRows(count)(Eigen::indexing::all, others.weights),
+      score_(others.weights).transpose();
   cross *= others.scales.asDiagonal();
   serial::solve_triangular(Side::kRight, factor, Op::kTransposed, cross);
   Matrix tableau = Matrix::Zero(count + 1, count + 1);

@@ -180,7 +180,7 @@ Matrix WeightBelief::deviations(const MatrixView& x, const std::vector<Loadings>
   for (std::size_t l = 0; l < loadings.size(); ++l) {
     std::vector<Index> used;
     const Matrix design = at.design_of(loadings[l], used);
-    multiply_into(Matrix(drawn(Eigen::all, used)), Op::kPlain, design, Op::kTransposed,
+    multiply_into(Matrix(drawn(Eigen::indexing::all, used)), Op::kPlain, design, Op::kTransposed,
                   result.middleCols(static_cast<Index>(l) * m, m));
   }
   const auto size = static_cast<Index>(loadings.size());
@@ -189,7 +189,7 @@ Matrix WeightBelief::deviations(const MatrixView& x, const std::vector<Loadings>
     left.col(pair) = at.remainder(loadings[pair / size], loadings[pair % size]);
   for (Index i = 0; i < m; ++i) {
     if (left.row(i).isZero(0)) continue;
-    result(Eigen::all, Eigen::seqN(i, size, m)) +=
+    result(Eigen::indexing::all, Eigen::seqN(i, size, m)) +=
         gaussian_deviations(left.row(i).reshaped(size, size), count, random);
   }
   return result;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "belief/mixture.hpp"
-#include "data/input.hpp"
+#include "indices.hpp"
 #include "linalg/dense.hpp"
 #include "parallel.hpp"
 #include "weights/weight_belief.hpp"
@@ -53,7 +53,7 @@ Matrix draws_of(const Gaussian& weights, Index count, Random& random) {
     if (weights.covariance(j, j) > 0) varying.push_back(j);
   }
   Matrix draws = weights.mean.replicate(1, count);
-  draws(varying, Eigen::all) +=
+  draws(varying, Eigen::indexing::all) +=
       gaussian_deviations(weights.covariance(varying, varying), count, random).transpose();
   return draws;
 }

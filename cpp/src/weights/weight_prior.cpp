@@ -213,8 +213,9 @@ class PriorBuilder {
 
   void add_pairs() {
     const auto kernel = make_kernel(
-        "wave_pairs", wave_pairs_settings(Matrix(data_.x(data_.sample_rows(kMostRowsForWarps), Eigen::all)),
-                                          draft_.pairs, 1));
+        "wave_pairs",
+        wave_pairs_settings(Matrix(data_.x(data_.sample_rows(kMostRowsForWarps), Eigen::indexing::all)),
+                            draft_.pairs, 1));
     const Index first = add_source({kernel});
     const Index shared = add_family(graded_family(prior::kSharedTail, 0));
     const Index effect = add_family(graded_family(prior::kEffectTail, 0));
