@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parents[1]
 UNCOMMITTED = ROOT / ".benchmarks"
+SEED = 9000  # Of the first cohort that a page may show. The defaults were chosen on seeds below it.
 
 
 class Table(NamedTuple):
@@ -63,19 +64,13 @@ def write_block(page: str, name: str, text: str) -> None:
 
 def table_parser(description: str, tables: Mapping[str, Callable], count: str) -> argparse.ArgumentParser:
     """A command that takes `count` names of tables, and lists them with their docstrings' first lines."""
-
-    def table(name: str) -> str:
-        if name not in tables:
-            raise argparse.ArgumentTypeError(f"choose from {', '.join(tables)}")
-        return name
-
     listing = "\n".join(f"  {name:<20}{make.__doc__.splitlines()[0]}" for name, make in tables.items())
     parser = argparse.ArgumentParser(
         description=description,
         epilog=f"tables:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("tables", nargs=count, type=table, metavar="TABLE")
+    parser.add_argument("tables", nargs=count, choices=tables, metavar="TABLE")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="the published data sets")
     parser.add_argument("--write", action="store_true", help="replace these tables in the docs")
     return parser

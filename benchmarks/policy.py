@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import ours
 import pandas as pd
-from pages import Table, figure, table_parser, write_block
+from pages import SEED, Table, figure, table_parser, write_block
 from published import jobs
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
@@ -16,7 +16,6 @@ import causalgp as cg
 from causalgp.datasets import Sample, draw_scenario
 from causalgp.experiments.methods import METHODS
 
-SEED = 9000
 DEPTH = 2
 PEOPLE = 20_000
 WITH_PEER = (

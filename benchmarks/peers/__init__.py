@@ -9,11 +9,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
+from pages import UNCOMMITTED
 from threadpoolctl import threadpool_limits
 
 from causalgp.datasets import Sample
@@ -22,7 +22,7 @@ from peers.aipw import cross_fitted_aipw
 from peers.answer import Answer
 from peers.r_session import fit_in_r
 
-CACHE = Path(__file__).parents[2] / ".benchmarks/peers"
+CACHE = UNCOMMITTED / "peers"
 
 
 def as_numbers(x: np.ndarray | pd.DataFrame) -> np.ndarray:

@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import ours
 import pandas as pd
-from pages import ROOT, UNCOMMITTED
+from pages import ROOT, SEED, UNCOMMITTED
 from peers import peer_answer
 from peers.answer import Answer
 from tqdm import tqdm
@@ -21,7 +21,6 @@ from causalgp import _core
 from causalgp.datasets import FAMILIES, SCENARIOS, Sample
 from causalgp.metrics import coverage, root_pehe
 
-FIRST_SEED = 9000  # The defaults were chosen on seeds below this.
 SCORED_ROWS = slice(20_000)
 # Unless a count is asked for, large cohorts are fewer: about this many rows in all.
 _ROWS_IN_ALL, _LEAST_COHORTS = 3_000_000, 3
@@ -46,7 +45,7 @@ class Run:
     rows: Sequence[int] = ()
     risks: Sequence[float] = ()
     cohorts: int | None = None
-    first_seed: int = FIRST_SEED
+    first_seed: int = SEED
     workers: int = -1
     peers: bool = True
     data: Path | None = None

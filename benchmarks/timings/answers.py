@@ -7,11 +7,11 @@ from typing import Any
 import joblib
 import ours
 import pandas as pd
-from pages import Table
+from pages import SEED, Table
 
 import causalgp as cg
 from causalgp.metrics import root_pehe
-from timings.clock import SEED, seconds, timed
+from timings.clock import seconds, timed
 from timings.cohorts import OUTCOMES, draw, fit_forest
 
 QUERIES = 20_000

@@ -12,7 +12,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-SEED = 9000
 THREAD_COUNTS = sorted({1, os.cpu_count()})
 _PEER_MISSING = 77
 _ENOUGH_SECONDS, _MOST_ROUNDS = 1.0, 20

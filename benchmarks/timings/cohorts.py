@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pages import SEED
 
 from causalgp.datasets import Sample, draw_scenario
-from timings.clock import SEED
 
 COLUMNS = 15
 OUTCOMES = {

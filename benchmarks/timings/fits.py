@@ -8,14 +8,14 @@ import ours
 import pandas as pd
 import published
 from matplotlib.figure import Figure
-from pages import Table, geometric_mean
+from pages import SEED, Table, geometric_mean
 from peers import fit_peer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
 from causalgp.datasets import Sample, draw_scenario
 from causalgp.metrics import root_pehe
-from timings.clock import SEED, seconds, timed
+from timings.clock import seconds, timed
 from timings.cohorts import OUTCOMES, draw, fit_forest
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import ours
 import pandas as pd
-from pages import Table
+from pages import SEED, Table
 
 import causalgp as cg
 from causalgp.metrics import coverage, root_pehe
 from timings.answers import QUERIES
-from timings.clock import SEED, in_own_process, seconds, timed
+from timings.clock import in_own_process, seconds, timed
 from timings.cohorts import OUTCOMES, draw, fit_forest
 
 MILLION = 10**6

@@ -18,7 +18,7 @@ from causalgp.metrics import root_pehe
 from timings.clock import output_of, seconds, timed
 from timings.large import MILLION
 
-_SCRIPTS = ROOT / "benchmarks"
+_SCRIPTS = ROOT / "benchmarks/peers"
 _INTERCEPTS = {10: -2.56, 27: -1.2}  # By the percentage treated
 _NETWORK_DRAWS, _HELD_OUT = 3, 75
 

@@ -1,4 +1,4 @@
-"""Time causallib's weighting analysis on the rows that test_propensity_speed.py saved.
+"""Time causallib's weighting analysis on the rows that timings/other_estimators.py saved.
 
     python propensity_causallib.py FILE COLUMNS
 
